@@ -112,6 +112,8 @@ def pilot_beta(
     lifting: Lifting, summary: Summary, within: str, pilot: Sample
 ) -> tuple[BetaCurve, float]:
     """The leave-one-out curve of this lifting on the pilot, and its choice."""
+    if np.isfinite(pilot.quotas).all():  # a sample anyway, and half of it costs an eighth
+        pilot = replace(pilot, quotas=np.maximum(pilot.quotas // 2, 3)).trimmed()
     factors, scale = lifting.floats(pilot.X), within_factors(summary.counts, within)[pilot.codes]
     removed = np.minimum(pilot.weights, summary.tally.draw_weight)
     K = kernel(*factors, *factors)

@@ -15,7 +15,7 @@ from scipy import sparse
 from .._fisher.chunks import dense
 from .._fisher.scatter import Array
 from .._fisher.scoring import score_targets
-from .direct import Inverse, spectrum
+from .direct import spectrum
 from .operator import Lifted
 from .rows import Block
 
@@ -49,7 +49,7 @@ class Preconditioner:
         (a, a_of), (b, b_of) = (np.unique(side, return_inverse=True) for side in pairs)
         left, right = dense(self.left[:, a]).astype(dtype), dense(self.right[:, b]).astype(dtype)
         centres = self._rotate(means.T, self.left, self.right)[self.top].astype(dtype)
-        stride = max(1, lifted.rows.shape[0] // max(12 * n_exact, 1000))
+        stride = max(1, lifted.rows.shape[0] // max(8 * n_exact, 1000))
 
         def leading_block(G: Array, U: Array, block: Block) -> Array:
             F = (left.T @ G[::stride].T)[a_of] * (right.T @ U[::stride].T)[b_of]
@@ -60,7 +60,7 @@ class Preconditioner:
         measured = lifted.total(leading_block, dtype).astype(np.float64)
         # A little of the guess covers the rows that the subset missed, and rounding.
         margin = 0.02 * guess[self.top] + 1e-4 * np.diag(measured)
-        self.exact = Inverse(measured + np.diag(margin), beta)
+        self.exact = np.linalg.inv(measured + np.diag(margin + beta))
 
     @staticmethod
     def _rotate(R: Array, left: Any, right: Any) -> Array:
@@ -70,7 +70,7 @@ class Preconditioner:
     def __call__(self, R: Array) -> Array:
         rotated = self._rotate(R, self.left, self.right)
         solved = rotated / self.diagonal[:, None]
-        solved[self.top] = self.exact(rotated[self.top])
+        solved[self.top] = self.exact @ rotated[self.top]
         return self._rotate(solved, self.left.T, self.right.T)
 
 # %% ../../nbs/24_cg.ipynb #1c17d066

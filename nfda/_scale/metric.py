@@ -27,6 +27,8 @@ def column_basis(summary: Summary, standardize: bool | str, unit: Array | None =
     n_features = len(summary.low)
     if not standardize:
         columns = np.flatnonzero((summary.low != 0) | (summary.high != 0))
+        if len(columns) > 0.8 * n_features:  # a few zero columns cost less than removing them
+            columns = np.arange(n_features)
         return Basis(n_features, columns, np.zeros(len(columns)), np.ones(len(columns)))
     columns = np.flatnonzero(summary.deviation)
     scale = 1 / summary.deviation[columns]
@@ -74,7 +76,7 @@ BIAS_SPREAD = 0.7  # the deviation of a gate's bias, in row norms
 def gradient_stretch(features: Array, codes: Array, weights: Array, removed: Array) -> Array:
     """The fourth root of a first fit's average gradient outer product."""
     n_rows, rank = features.shape
-    if rank == 1 or n_rows < rank * (rank + 1) / 2:
+    if rank == 1 or n_rows < 10 * rank:
         return np.eye(rank)
     rays, U = with_ones(features, BIAS_SPREAD * ROW_NORM), with_ones(features)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)

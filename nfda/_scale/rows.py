@@ -121,7 +121,7 @@ class ArrayRows(Rows):
         self.shape = self.X.shape
 
     def blocks(self) -> Iterator[Block]:
-        for part in slices(*self.shape, least=32):
+        for part in slices(*self.shape, least=16):
             weights = self.weights[part]
             positions = part.start + np.flatnonzero(weights)
             kept = part if len(positions) == len(weights) else positions

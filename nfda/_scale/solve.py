@@ -142,11 +142,10 @@ def _iterate(task: Task) -> tuple[Verdict, int, Array]:
     lifted, beta, n_rows = task.lifted, task.beta, task.summary.n_distinct
     shape, n_classes = lifted.lifting.shape, len(task.summary.counts)
     width = shape[0] * shape[1]
-    aim = task.tol
-    if aim is None:
-        aim = 1e-17 if n_rows * width * n_classes < 2e8 else DEFAULT_GAP
+    automatic = 0 if n_rows * width * n_classes < 2e8 else DEFAULT_GAP
+    aim = float(np.clip(automatic if task.tol is None else task.tol, 1e-17, 0.999))
     quick = np.float32 if aim >= 1e-6 else np.float64
-    precondition = Preconditioner(lifted, beta, min(2000, width // 4, n_rows // 4), quick)
+    precondition = Preconditioner(lifted, beta, min(1600, width // 4, n_rows // 4), quick)
     if precondition.diagonal.max() > 1e7 * beta:
         quick = np.float64
 
@@ -156,15 +155,15 @@ def _iterate(task: Task) -> tuple[Verdict, int, Array]:
         W, held_out = _hold_out(task, precondition, quick)
 
     n_iter, M = 0, score_targets(*lifted.class_means)
-    for dtype in dict.fromkeys([quick, np.float64]):
+    for dtype, target in [(quick, 0.8 * aim), (np.float64, 0.3 * aim), (np.float64, 0.01 * aim)]:
         for step in islice(cg_steps(lifted, beta, precondition, dtype, W), task.max_iter - n_iter):
             n_iter, W = n_iter + 1, step.W
-            done = np.log(max(step.gap, aim, 1e-300)) / np.log(max(aim, 1e-300))
+            done = np.log(max(step.gap, aim)) / np.log(aim)
             task.report(float(done), f"step {n_iter}, gap {step.gap:.0e}")
-            if step.gap <= 0.9 * aim:
+            if step.gap <= target:
                 break
         verdict = task.verify(Solution(step.regression(M), beta))
-        if verdict.gap <= aim or n_iter >= task.max_iter:
+        if verdict.gap <= max(aim, 1e-12) or n_iter >= task.max_iter:
             break
     return verdict, n_iter, held_out
 
