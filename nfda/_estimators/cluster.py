@@ -75,6 +75,8 @@ class DaskRows(Rows):
         self.chunks = list(zip(X.to_delayed().ravel(), labels, weights, strict=True))
         found = bag.from_delayed([delayed(_labels_in)(y, w) for _, y, w in self.chunks])
         self.classes = found.fold(np.union1d).compute()
+        if not len(self.classes):
+            raise ValueError("Every sample_weight is zero; at least one must be positive.")
 
     def _fold(self, job: Callable[[ArrayRows], T]) -> Any:
         from dask import bag, delayed

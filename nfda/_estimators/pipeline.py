@@ -126,8 +126,7 @@ def choose_lifting(s: Settings, rows: Rows, summary: Summary, pilot: Any) -> tup
     rank = None if s.max_rank == "auto" and (s.beta == 0 or s.gates == "all") else s.max_rank
     # An even polynomial is not invariant to centring, so raw inputs must stay raw.
     whiten = s.beta == 0 and bool(relu or s.poly_coef[1] or s.standardize)
-    widest = 1024 if relu else 160
-    basis, dropped = network_basis(rows, summary, pilot, s.standardize, rank, whiten, widest)
+    basis, dropped = network_basis(rows, summary, pilot, s.standardize, rank, whiten, relu)
     if not relu:
         return Lifting(basis, None, s.poly_coef), dropped
 

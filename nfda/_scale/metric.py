@@ -96,7 +96,7 @@ def network_basis(
     standardize: bool | str,
     max_rank: int | str | None,
     whiten: bool,
-    widest: int,
+    gated: bool = True,
 ) -> tuple[Basis, bool]:
     """The features that a network is lifted from, and whether any direction was dropped."""
     if whiten and max_rank is None:
@@ -108,7 +108,9 @@ def network_basis(
         return basis, False
 
     variances, axes = principal_axes(rows, basis, pilot, summary.n_distinct)
-    rank = automatic_rank(variances, summary.n_distinct, widest) if max_rank == "auto" else max_rank
+    rank: Any = max_rank
+    if max_rank == "auto":  # a polynomial's cost grows with the square of the rank
+        rank = automatic_rank(variances, summary.n_distinct, 1024 if gated else 160)
     dropped = not whole or len(variances[:rank]) < len(variances)
     if not (dropped or whiten or standardize == "auto"):
         return basis, False
@@ -123,6 +125,8 @@ def network_basis(
     if whiten:
         return normalised(np.diag(variances**-0.5)), dropped
     halfway, draw_weight = np.diag((variances + 0.1 * typical) ** -0.25), summary.tally.draw_weight
+    if not gated:  # quadratics are the same in any basis, so a stretch gains little
+        return normalised(halfway), dropped
 
     def stretch(sample: Sample) -> Array:
         features = normalised(halfway).features(basis.centred(sample.X))

@@ -114,6 +114,7 @@ class SparseDiscriminant(LinearDiscriminant):
         embed, rule = sparse_map(design, B, width, self.refit, priors)
         facts |= {"importances": row_norms(B) / (row_norms(B).sum() or 1), "priors": priors}
         facts |= {"n_components": width, "patterns": activation_patterns(rows, embed)}
+        facts["loadings"] = embed.weights * design.summary.deviation[:, None]
         return Model(embed, replace(rule, sharpness=sharpness), facts)
 
     def get_support(self, indices: bool = False) -> Array:

@@ -59,7 +59,7 @@ def sparse_regression(
         support = np.flatnonzero(row_norms(B))
         pull = row_norms(design.correlate(S - design.columns(support) @ B[support])) / costs
         complete = not np.any(pull[~solved] > l1)
-        if complete and (accuracy <= tol or not len(support)):
+        if complete and (accuracy <= tol or (not len(support) and pull.max() <= l1)):
             B[row_norms(B) < 1e-12] = 0  # the twin of a chosen column can keep a crumb
             return B
         pull[support] = np.inf

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV
+
+ESTIMATORS = {
+    "fisher": FisherLDA(),
+    "relu": NeuralFDA(random_state=0),
+    "poly": NeuralFDA("poly"),
+    "group": SparseLDA(),
+    "logdet": SparseLDA("logdet"),
+    "log": SparseLDA("log"),
+    "elasticnet": SparseLDA("elasticnet"),
+    "cv": SparseLDACV(alphas=4, cv=3),
+    "penalized": PenalizedLDA(),
+}
+
+
+@pytest.fixture(params=ESTIMATORS)
+def estimator(request):
+    return clone(ESTIMATORS[request.param])
+
+
+@pytest.fixture(params=[name for name in ESTIMATORS if name not in ("relu", "poly")])
+def linear_estimator(request):
+    return clone(ESTIMATORS[request.param])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def blobs(rng):
+    """Training and test rows of three classes, each shifted by 3 on its own feature."""
+
+    def draw(per_class):
+        y = np.repeat(np.arange(3), per_class)
+        return rng.normal(size=(len(y), 6)) + 3 * np.eye(3, 6)[y], y
+
+    return *draw(50), *draw(200)

@@ -1,0 +1,29 @@
+import tracemalloc
+
+import numpy as np
+
+
+def assert_close(actual, expected, tol=1e-6):
+    """Equal to `tol`, relative to the largest expected value."""
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tol * np.abs(expected).max())
+
+
+def assert_same_model(a, X_a, b, X_b, tol=1e-6):
+    assert_close(a.transform(X_a), b.transform(X_b), tol)
+    assert_close(a.predict_proba(X_a), b.predict_proba(X_b), 10 * tol)
+
+
+def assert_certified(model):
+    if hasattr(model, "certificate_"):
+        proof = model.certificate_
+        assert np.isclose(proof.log_network_ratio, proof.log_lifted_ratio, rtol=0, atol=1e-6)
+        assert 0 <= proof.gap <= 1e-3
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,107 @@
+"""Fits on a real cluster of two worker processes, on loopback."""
+
+import os
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, get_worker
+from helpers import assert_certified, assert_close, assert_same_model
+from sklearn.base import clone
+
+from nfda import FisherLDA, NeuralFDA, SparseLDA
+
+CHUNKS = (5, 1700, 0, 300, 995)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def data(rng):
+    y = np.repeat(["a", "b", "c"], [1500, 1000, 500])  # sorted, so chunks lack classes
+    X = rng.normal(size=(3000, 5)) + 2 * (y[:, None] == list("abcde")) + 50
+    return X, y, da.from_array(X, chunks=(CHUNKS, (2, 3))), da.from_array(y, chunks=700)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        FisherLDA(),
+        NeuralFDA(n_gates=10, random_state=0),
+        NeuralFDA(n_gates=10, solver="cg", within="summed", random_state=0),
+        NeuralFDA(n_gates=10, solver="dual", random_state=0),
+        NeuralFDA("poly"),
+    ],
+    ids=repr,
+)
+def test_equals_the_model_in_memory(client, data, model, rng):
+    X, y, lazy_X, lazy_y = data
+    weights = rng.integers(3, size=3000) * (np.arange(3000) >= 5)
+    remote = clone(model).fit(lazy_X, lazy_y, sample_weight=weights)
+    assert_same_model(remote, X, model.fit(X, y, weights), X)
+    assert_certified(remote)
+    for method in ("transform", "predict_proba", "decision_function", "predict"):
+        lazy, expected = getattr(remote, method)(lazy_X), getattr(remote, method)(X)
+        assert isinstance(lazy, da.Array) and lazy.shape == expected.shape
+        same = np.testing.assert_array_equal if method == "predict" else assert_close
+        same(lazy.compute(), expected)
+
+
+def test_wide_data(client, rng):
+    X, y = rng.normal(size=(30, 200)), np.arange(30) % 3
+    remote = FisherLDA().fit(da.from_array(X, chunks=(8, 200)), y)
+    assert_same_model(remote, X, FisherLDA().fit(X, y), X)
+
+
+def test_rows_never_reach_the_client(client, data, monkeypatch):
+    X, _, lazy_X, lazy_y = data
+    fetched, gather = [], client.gather
+
+    def spy(*args, **kwargs):
+        fetched.append(result := gather(*args, **kwargs))
+        return result
+
+    monkeypatch.setattr(client, "gather", spy)
+    NeuralFDA(n_gates=10).fit(lazy_X, lazy_y)
+    received = pickle.dumps(fetched)
+    assert len(fetched) > 5 and not any(row.tobytes() in received for row in X[::10])
+
+
+@pytest.mark.parametrize("model", [FisherLDA(), NeuralFDA(n_gates=10, random_state=0)], ids=repr)
+def test_a_worker_ends_during_the_fit(client, data, model, tmp_path):
+    X, y, _, _ = data
+    reads, ended = tmp_path / "reads", tmp_path / "ended"
+    client.wait_for_workers(2)
+
+    def read(chunk):
+        with open(reads, "ab") as log:
+            log.write(b".")
+        if reads.stat().st_size >= 9 and get_worker() and not ended.exists():  # in the second pass
+            ended.touch()
+            os._exit(1)
+        return chunk
+
+    lazy = da.from_array(X, chunks=(500, 5)).map_blocks(read, meta=X[:0])
+    remote = clone(model).fit(lazy, y)
+    assert ended.exists()
+    assert_same_model(remote, X, model.fit(X, y), X)
+
+
+def test_bad_input(client, data):
+    _, y, lazy_X, _ = data
+    with pytest.raises(ValueError, match="NaN"):
+        FisherLDA().fit(da.where(lazy_X > 54, np.nan, lazy_X), y)
+    with pytest.raises(ValueError, match="3000 rows"):
+        FisherLDA().fit(lazy_X, y[1:])
+    with pytest.raises(ValueError, match="continuous"):
+        FisherLDA().fit(lazy_X, lazy_X[:, 0])
+    with pytest.raises(ValueError, match="zero"):
+        FisherLDA().fit(lazy_X, y, sample_weight=np.zeros(3000))
+    with pytest.raises(ValueError, match="in memory"):
+        SparseLDA().fit(lazy_X, y)

@@ -1,0 +1,63 @@
+"""Requests that cannot fit are refused, and those that can stay small."""
+
+import numpy as np
+import pytest
+from helpers import assert_certified, peak_bytes
+from scipy import sparse
+
+from nfda import FisherLDA, NeuralFDA
+from nfda._estimators import pipeline
+
+
+@pytest.mark.parametrize(
+    "settings, advice",
+    [
+        ({"solver": "dual"}, "GB.*solver='cg'"),
+        ({"solver": "primal", "n_gates": 100_000}, "GB.*solver='cg'"),
+        ({"n_gates": 10**9}, "GB.*n_gates"),
+        ({"gates": "all"}, "patterns.*gates='gaussian'"),
+        ({"recovery": "lp"}, "2,000,000 rows.*recovery='ray'"),
+    ],
+)
+def test_refusal_comes_before_any_pass(settings, advice, rng, monkeypatch):
+    monkeypatch.delattr(pipeline, "summarise")
+    X = rng.random((2_000_000, 8), dtype=np.float32)
+    with pytest.raises(ValueError, match=advice):
+        NeuralFDA(**settings).fit(X, X[:, 0] > 0.5)
+
+
+def test_wide_data_never_make_a_square_matrix(estimator, rng, tmp_path):
+    X, y = rng.normal(size=(60, 20_000)), np.arange(60) % 3
+    X[:, :30] += 1.5 * np.eye(3).repeat(10, axis=1)[y]
+    assert peak_bytes(lambda: estimator.fit(X, y)) < 16 * X.nbytes  # p by p is 333 times X
+    estimator.save(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").stat().st_size < 4 * X.nbytes
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_sparse_input_is_never_densified_whole(estimator, rng):
+    X, y = (
+        sparse.random_array((200, 50_000), density=0.001, format="csr", rng=rng),
+        np.arange(200) % 2,
+    )
+    assert peak_bytes(lambda: estimator.fit(X, y).predict(X)) < 8 * 200 * 50_000
+    assert_certified(estimator)
+
+
+MODELS = [FisherLDA()] + [
+    NeuralFDA(n_gates=4, beta=10.0, solver=solver, tol=1e-3, random_state=0)
+    for solver in ("primal", "cg")
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_memory_is_flat_on_a_memory_map(model, rng, tmp_path):
+    y = rng.integers(2, size=100_000)
+    np.save(
+        tmp_path / "X.npy", (rng.normal(size=(len(y), 130)) + y[:, None] / 4).astype(np.float32)
+    )
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    small, large = (
+        peak_bytes(lambda n=n: model.fit(X[:n], y[:n]).transform(X[:n])) for n in (10_000, 100_000)
+    )
+    assert large - small < X.nbytes / 8

@@ -1,0 +1,131 @@
+"""Saving, loading and ONNX export."""
+
+import io
+import json
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from helpers import assert_close, assert_same_model
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+import nfda
+from nfda import FisherLDA, NeuralFDA, SparseLDACV
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+VARIANTS = [
+    NeuralFDA(n_gates=4, recovery="min_norm", random_state=np.random.RandomState(0)),
+    NeuralFDA(gates=np.eye(7), n_neighbors=5, priors={"a": 0.0, "b": 0.5, "c": 0.5}),
+    NeuralFDA("poly", poly_coef=(0.1, 0.5, 0.4), standardize=False),
+    SparseLDACV(
+        alphas=[0.5, 0.2], cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0)
+    ),
+]
+
+
+def check_round_trip(model, X, y, path):
+    frame = pd.DataFrame(X, columns=["é", "<b>", "$", "d", "e", "f"])
+    model.fit(frame, pd.Series(list("abc")).iloc[y]).save(path)
+    joblib.dump(model, buffer := io.BytesIO())
+    copies = (
+        nfda.load(path),
+        pickle.loads(pickle.dumps(model)),
+        joblib.load(io.BytesIO(buffer.getvalue())),
+    )
+    for copy in copies:
+        for method in ("transform", "predict_proba", "predict"):
+            assert np.array_equal(getattr(copy, method)(frame), getattr(model, method)(frame))
+        assert copy.feature_names_in_.tolist() == list(frame) and type(copy) is type(model)
+        assert getattr(copy, "certificate_", None) == getattr(model, "certificate_", None)
+        assert "RandomState" in repr(model) or repr(copy) == repr(model)
+    assert not any(row.tobytes() in path.read_bytes() for row in X)
+
+
+def check_onnx(model, X, y, X_new, dtype):
+    exported = model.fit(X, y).to_onnx(dtype)
+    onnx.checker.check_model(exported, full_check=True)
+    runtime, X_new = onnxruntime.InferenceSession(exported.SerializeToString()), X_new.astype(dtype)
+    Z, probabilities, labels = runtime.run(["embedding", "probabilities", "label"], {"X": X_new})
+    assert_close(Z, model.transform(X_new), 1e-8)
+    assert_close(probabilities, model.predict_proba(X_new), 1e-7)
+    assert labels.tolist() == model.predict(X_new).tolist()
+
+
+def test_round_trip(estimator, blobs, tmp_path):
+    check_round_trip(estimator, *blobs[:2], tmp_path / "model")
+
+
+@pytest.mark.parametrize("model", VARIANTS)
+def test_other_settings_save_and_export(model, blobs, tmp_path):
+    X, y, X_new, _ = blobs
+    check_round_trip(model, X, y, tmp_path / "model.npz")
+    check_onnx(model, X, np.array(list("abc"))[y], X_new, np.float32)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("labels", [[4, 8, 15], [False, True, True], ["no", "yes", "no"]])
+def test_onnx(estimator, blobs, labels, dtype):
+    X, y, X_new, _ = blobs
+    check_onnx(estimator, X, np.array(labels)[y], X_new, dtype)
+
+
+@pytest.mark.parametrize("model", [FisherLDA(), NeuralFDA(gates=np.eye(7), standardize=False)])
+@pytest.mark.parametrize("first", [30, 80])
+def test_a_saved_stream_carries_on(model, first, blobs, tmp_path):
+    X, y, _, _ = blobs
+    model = type(model)(**model.get_params()).partial_fit(X[:first], y[:first])
+    model.save(tmp_path / "stream.npz")
+    resumed = nfda.load(tmp_path / "stream.npz").partial_fit(X[first:], y[first:])
+    assert_same_model(resumed, X, model.partial_fit(X[first:], y[first:]), X, 1e-12)
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("model_*.npz")), ids=lambda path: path.stem)
+def test_format_1_still_opens(path):
+    """Never regenerate these files: they stand for the models that users have saved."""
+    model, expected = nfda.load(path), np.load(FORMAT_1 / "expected.npz")
+    X = expected["X"]
+    assert_close(model.transform(X), expected[f"{path.stem}_embedding"], 1e-8)
+    assert_close(model.predict_proba(X), expected[f"{path.stem}_probabilities"], 1e-8)
+    assert model.classes_.tolist() == ["ash", "elm", "oak"]
+    if isinstance(model, NeuralFDA):
+        assert model.certificate_.n_neurons == model.network_.n_neurons
+    if "stream" in path.stem:
+        assert len(model.partial_fit(X[:2], ["fir", "fir"]).classes_) == 4
+
+
+def test_the_format_1_files_are_all_there():
+    assert len(list(FORMAT_1.glob("model_*.npz"))) == 10
+
+
+def test_damaged_foreign_and_newer_files(blobs, tmp_path):
+    path = tmp_path / "model.npz"
+    FisherLDA().fit(*blobs[:2]).save(path)
+    whole, arrays = path.read_bytes(), dict(np.load(path))
+    flipped = bytes(byte ^ (i == whole.index(b'"format"') + 10) for i, byte in enumerate(whole))
+    np.savez(foreign := io.BytesIO(), X=blobs[0])
+    for content in (b"", b"text", whole[:-30], flipped, foreign.getvalue(), pickle.dumps({})):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not an nfda model"):
+            nfda.load(path)
+    header = json.loads(arrays["header"].tobytes()) | {"format": 2}
+    np.savez(path, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    with pytest.raises(ValueError, match="newer"):
+        nfda.load(path)
+
+
+def test_a_failed_save_keeps_the_old_file(blobs, tmp_path, monkeypatch):
+    def full_disk(file, **arrays):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    model, path = FisherLDA().fit(*blobs[:2]), tmp_path / "model.npz"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(np, "savez", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(path)
+    assert path.read_bytes() == b"old" and list(tmp_path.iterdir()) == [path]
