@@ -21,7 +21,8 @@ def start() -> tuple[dict[str, int], np.random.Generator]:
     if not config.read(["../settings.ini", "settings.ini"]):
         raise FileNotFoundError("settings.ini not found: run the notebooks inside the repository.")
     settings = {name: int(value) for name, value in config["tutorial"].items()}
-    plt.style.use("tableau-colorblind10")
+    colors = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555"]
+    plt.rc("axes", prop_cycle=plt.cycler(color=colors))  # Okabe and Ito's, for colour-blind eyes
     plt.rc("figure", dpi=settings["dpi"], figsize=(5.5, 3.6))
     plt.rc("figure.constrained_layout", use=True)
     set_matplotlib_formats("png")

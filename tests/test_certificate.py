@@ -110,7 +110,9 @@ def test_cg_with_held_out_rows_reaches_its_tolerance(tol):
     X, y = load_digits(return_X_y=True)
     shared = dict(n_gates=20, random_state=0)
     model = NeuralFDA(solver="cg", tol=tol, **shared).fit(X[:1500], y[:1500])
-    assert model.certificate_.gap <= tol and model.score(X[1500:], y[1500:]) > 0.92
+    exact = NeuralFDA(solver="primal", **shared).fit(X[:1500], y[:1500])
+    assert model.certificate_.gap <= tol
+    assert np.mean(model.predict(X[1500:]) == exact.predict(X[1500:])) > 0.97
 
 
 def test_a_broken_network_is_caught(monkeypatch, blobs):
@@ -172,7 +174,7 @@ def test_polishing_never_loses(load):
 
 
 def test_a_models_gates_and_beta_reproduce_it(blobs):
-    X, y, X_new, _ = blobs
+    X, y, _, _ = blobs
     model = NeuralFDA(n_gates=30, random_state=1).fit(X, y)
     assert_same_model(NeuralFDA(gates=model.gates_, beta=model.beta_).fit(X, y), X, model, X)
 

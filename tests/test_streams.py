@@ -96,6 +96,13 @@ def test_a_bad_batch_loses_nothing():
     assert_same_model(model, X, FisherLDA().fit(X, y), X)
 
 
+@pytest.mark.parametrize("setting", [{"gates": "all"}, {"recovery": "lp"}, {"n_neighbors": 3}])
+def test_settings_that_need_the_rows(setting):
+    assert not hasattr(NeuralFDA(**setting), "partial_fit")
+    with pytest.raises(ValueError, match="needs the rows"):
+        NeuralFDA(**setting).partial_fit(X, y)
+
+
 def test_partial_fit_after_fit():
     continued = FisherLDA().fit(X[:80], y[:80]).partial_fit(X[80:], y[80:])
     assert_same_model(continued, X, FisherLDA().fit(X, y), X)

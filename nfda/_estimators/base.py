@@ -67,8 +67,7 @@ class Discriminant(
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> Rows:
@@ -232,7 +231,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if not (isinstance(kind, type) and issubclass(kind, Discriminant)):
         raise ValueError(f"{path} holds a {state.get('class')!r}, unknown here. Upgrade nfda.")
     model = kind(**state["params"])
-    vars(model).update(state["attributes"])
+    model.__dict__.update(state["attributes"])
     return model
 
 # %% ../../nbs/36_base.ipynb #596b1d9e

@@ -67,7 +67,8 @@ class DaskRows(Rows):
 
     def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
         import dask.array as da
-        from dask import bag, delayed
+        from dask import bag
+        from dask.delayed import delayed
 
         self.shape, chunks = X.shape, X.chunks[0]
         weights = da.ones(len(X), chunks=(chunks,)) if sample_weight is None else sample_weight
@@ -79,7 +80,8 @@ class DaskRows(Rows):
             raise ValueError("Every sample_weight is zero; at least one must be positive.")
 
     def _fold(self, job: Callable[[ArrayRows], T]) -> Any:
-        from dask import bag, delayed
+        from dask import bag
+        from dask.delayed import delayed
 
         # One graph node holds the job, so its arrays are sent once and not with every chunk.
         shared = delayed([partial(_on_chunk, job, self.classes)], traverse=False)[0]
@@ -94,7 +96,7 @@ class DaskRows(Rows):
         return self._fold(lambda rows: rows.sample(quotas, key)).to_delayed().persist()
 
     def later(self, function: Callable[..., T], *samples: Any) -> Any:
-        from dask import delayed
+        from dask.delayed import delayed
 
         return delayed(function, name=f"nfda-{uuid4().hex}", traverse=False)(*samples)
 

@@ -61,7 +61,7 @@ class NeuralFDA(Incremental):
         How ReLU neurons are recovered: in closed form, by the paper's linear program, or with
         the smallest weights. They agree on the training rows. The last two suit small data.
     solver : {"auto", "primal", "dual", "cg"}, default="auto"
-        All give the same embedding. "cg" needs ``beta > 0``.
+        All give the same embedding. "cg" needs ``beta > 0``. ``partial_fit`` is always primal.
     tol : float or "auto", default="auto"
         The certificate gap at which "cg" stops. "auto" is 1e-3, or rounding on small problems.
     max_iter : int, default=500
@@ -96,10 +96,7 @@ class NeuralFDA(Incremental):
 
     certificate_, gates_, solver_ = fact("certificate"), fact("gates"), fact("solver")
     beta_, beta_curve_, n_iter_ = fact("beta"), fact("beta_curve"), fact("n_iter")
-    _frozen = (
-        *("activation", "n_gates", "gates", "poly_coef", "standardize", "max_rank", "within"),
-        *("recovery", "solver", "n_neighbors"),
-    )
+    _frozen = ("activation", "n_gates", "gates", "poly_coef", "standardize", "max_rank", "within")
 
     def __init__(
         self,
@@ -191,6 +188,21 @@ class NeuralFDA(Incremental):
 
             rows.tick = lambda: bar.update(0)
             return fit_network(settings, rows, getattr(self, "feature_names_in_", None), report)
+
+    def _needs_rows(self) -> str | None:
+        if self.n_neighbors is not None:
+            return "n_neighbors"
+        if (
+            self.activation == "relu"
+            and isinstance(self.gates, str)
+            and self.gates in ("all", "greedy")
+        ):
+            return "gates"
+        return (
+            "recovery"
+            if self.activation == "relu" and self.recovery in ("lp", "min_norm")
+            else None
+        )
 
     def _stream_features(self, rows: Rows, summary: Summary) -> Lifting:
         return stream_lifting(self._settings(rows.shape[1]), rows, summary)

@@ -130,10 +130,12 @@ def read_state(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Read what `write_state` wrote, or say why that cannot be done."""
     with open(path, "rb") as file:
         try:
+            if zipfile.ZipFile(file).testzip():
+                raise ValueError("wrong checksum")
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = json.loads(arrays["header"].tobytes())
-                if header["library"] != "nfda" or arrays.zip.testzip():
-                    raise ValueError("wrong header or checksum")
+                if header["library"] != "nfda":
+                    raise ValueError("wrong header")
                 if header["format"] <= FORMAT:
                     return dict(_decode(header["state"], arrays))
         except _DAMAGE as error:

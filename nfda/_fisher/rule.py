@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from .ratio import joint_axes
 from .scatter import Array, Moments, class_moments
-from .scoring import VARIANCE_FLOOR
+from .scoring import VARIANCE_FLOOR, centred
 
 # %% ../../nbs/05_rule.ipynb #77a04042
 @dataclass(frozen=True)
@@ -69,9 +69,18 @@ def fit_sharpness(log_likelihood: Array, codes: Array, weights: Array) -> float:
     return float(np.exp(brentq(slope, low, high)))
 
 
-def calibrated_rule(held_out: Array, codes: Array, weights: Array, priors: Array) -> MeanRule:
-    """Student's rule, with its means, covariance and sharpness from held-out embeddings."""
-    rule = mean_rule(class_moments(held_out, codes, weights, len(priors)), priors, True)
+def calibrated_rule(
+    held_out: Array, fitted: Array, codes: Array, weights: Array, priors: Array
+) -> MeanRule:
+    """Student's rule from held-out embeddings; `fitted` has the same rows as seen in training."""
+    honest, trained = (
+        centred(class_moments(Z, codes, weights, len(priors))) for Z in (held_out, fitted)
+    )
+    # Left-out rows can land opposite their class, as in a parity table. Never learn that reversal.
+    agreement = honest.means.T * honest.counts @ trained.means
+    values = np.linalg.eigvalsh(agreement + agreement.T)
+    source = held_out if values[0] >= -1e-9 * abs(values[-1]) else fitted
+    rule = mean_rule(class_moments(source, codes, weights, len(priors)), priors, True)
     return replace(rule, sharpness=fit_sharpness(rule.log_likelihood(held_out), codes, weights))
 
 # %% ../../nbs/05_rule.ipynb #1a4431c3

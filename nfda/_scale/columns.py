@@ -80,6 +80,10 @@ class Summary:
         return np.sqrt(total / self.counts.sum()) * (self.high > self.low)
 
     @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.deviation))
+
+    @property
     def within_share(self) -> Array:
         total = self.deviation**2 * self.counts.sum()
         return np.divide(self.within, total, out=np.ones_like(total), where=total > 0)
@@ -96,7 +100,7 @@ class Summary:
     @property
     def emphasis(self) -> Array:
         """Total over within-class deviation where the classes clearly differ, and 1 elsewhere."""
-        n_classes, level = len(self.counts), 0.5 / max(10, np.count_nonzero(self.deviation))
+        n_classes, level = len(self.counts), 0.5 / max(10, self.n_varying)
         chance = betaincinv(max(self.n_draws - n_classes, 1) / 2, (n_classes - 1) / 2, level)
         share = self.within_share
         return np.where(share < chance, np.maximum(share, 1e-6), 1) ** -0.5
@@ -111,7 +115,6 @@ def summarise(rows: Rows) -> Summary:
     """Summarise the columns in one pass, refusing values that cannot be used."""
     n_classes, hasher = len(rows.classes), row_hasher(rows.shape[1], rows.classes)
 
-    @np.errstate(over="ignore", invalid="ignore")
     def describe(block: Block) -> Summary:
         X, codes, weights = dense(block.X), block.codes, block.weights
         counts, centred = np.bincount(codes, weights, n_classes), X - X[0]
@@ -124,7 +127,7 @@ def summarise(rows: Rows) -> Summary:
         within = weights @ np.square(centred, out=centred)
         return Summary(counts, X[0] + means, within, X.min(axis=0), X.max(axis=0), bulk, tally)
 
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):  # reported just below
         summary = rows.reduce(describe)
         spread = summary.high - summary.low
     if not np.isfinite(summary.low).all() or not np.isfinite(summary.high).all():
@@ -157,7 +160,7 @@ def warn_about_columns(summary: Summary, names: Array | None = None) -> None:
         "never varies within a class: a possible leak of the label": enough
         & (summary.within_share < 1e-12),
         "has outliers that dwarf its other values; clip or transform it": (summary.bulk > 0)
-        & (summary.high - summary.low > 200 * summary.bulk),
+        & (summary.high - summary.low > 300 * summary.bulk),  # more than 8-bit data can be
     }
     for finding, flags in findings.items():
         if len(found := np.flatnonzero(flags)):

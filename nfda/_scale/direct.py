@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.linalg.blas import dsyrk
+from scipy.linalg import blas, cho_solve, cholesky, solve_triangular
 
 from .._fisher.chunks import slices
 from .._fisher.scatter import Array
@@ -88,7 +87,7 @@ def solve_primal(lifted: Lifted, beta: float, pilot: Any) -> Solution:
             centred = row_kronecker(G[part], U[part])
             centred -= mean
             centred *= np.sqrt(block.weights[part])[:, None]
-            upper = dsyrk(1.0, centred.T, beta=1.0, c=upper, overwrite_c=True)
+            upper = blas.dsyrk(1.0, centred.T, beta=1.0, c=upper, overwrite_c=True)
         return upper.T
 
     inverse = Inverse(lifted.total(total_scatter), beta)

@@ -111,6 +111,8 @@ def network_basis(
     rank: Any = max_rank
     if max_rank == "auto":  # a polynomial's cost grows with the square of the rank
         rank = automatic_rank(variances, summary.n_distinct, 1024 if gated else 160)
+        if not gated:  # and it needs a neuron for each direction and class
+            rank = min(rank, max(20, 3_000_000 // (rows.shape[1] * len(rows.classes))))
     dropped = not whole or len(variances[:rank]) < len(variances)
     if not (dropped or whiten or standardize == "auto"):
         return basis, False

@@ -163,7 +163,7 @@ class Lifted:
         while isinstance(source, np.ndarray) and source.base is not None:
             source = source.base
         in_memory = isinstance(source, np.ndarray)
-        return size <= min(CACHE_BYTES, np.inf if in_memory else np.prod(self.rows.shape))
+        return size <= CACHE_BYTES and (in_memory or size <= self.rows.X.size)
 
     def total(self, function: Callable[[Array, Array, Block], T], dtype: Any = np.float64) -> T:
         """Sum `function(G, U, block)` over the rows."""

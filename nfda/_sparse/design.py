@@ -31,8 +31,11 @@ class Design:
         self.n_features, self.root = X.shape[1], np.sqrt(distinct.weights)[:, None]
         norms = summary.deviation * np.sqrt(summary.counts.sum())
         self.scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
-        self.scores = self.root * class_scores(summary.counts)[distinct.codes]
-        self.targets = self.correlate(self.scores)  # X'S
+        scores = self.root * class_scores(summary.counts)[distinct.codes]
+        targets = self.correlate(scores)
+        # Any rotation of the scores will do; this one does not depend on the classes' order.
+        turn = np.linalg.eigh(targets.T @ targets)[1]
+        self.scores, self.targets = scores @ turn, targets @ turn  # S and X'S
 
     def columns(self, which: Array) -> Array:
         """A few columns, as a dense (N, len(which)) array."""
@@ -46,8 +49,9 @@ class Design:
         if issparse(self.X) or self.X.dtype == np.float64:
             products = (spread.T @ self.X).T
         else:
-            parts = slices(*self.X.shape, least=8)
-            products = sum(spread[part].T @ dense(self.X[part]) for part in parts).T
+            products = np.zeros((self.n_features, R.shape[1]))
+            for part in slices(len(spread), self.n_features, least=8):
+                products += dense(self.X[part]).T @ spread[part]
         products -= np.outer(self.summary.mean, spread.sum(axis=0))
         products *= self.scale[:, None]
         return products

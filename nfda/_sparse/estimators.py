@@ -65,7 +65,9 @@ class SparseDiscriminant(LinearDiscriminant):
         return 0.95, 0.05
 
     def _n_axes(self, design: Design) -> int:
-        return int(min(self.n_components or np.inf, *design.targets.shape))
+        return int(
+            min(self.n_components or np.inf, self.max_features or np.inf, *design.targets.shape)
+        )
 
     def _walk(self, alphas: Array, tol: float, design: Design) -> Iterator[Array]:
         B = None
@@ -316,7 +318,7 @@ class PenalizedLDA(SparseDiscriminant):
         most, n_axes, keep = self.max_features, self._n_axes(design), None
         alpha = (0.0 if most else 0.5) if self.alpha == "auto" else float(self.alpha)
         if most:  # bisect on the number that each axis may keep
-            n_axes, keep, too_many = min(n_axes, most), max(1, most // n_axes), most + 1
+            keep, too_many = most // n_axes, most + 1
             while too_many - keep > 1:
                 middle = (keep + too_many) // 2
                 fits = n_selected(penalized_lda(design, alpha, n_axes, middle)) <= most

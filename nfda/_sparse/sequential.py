@@ -26,11 +26,12 @@ def sda(
         u = np.linalg.eigh(free @ M.T @ M @ free)[1][:, -1:]
         if np.abs(M @ free @ u).max() <= 1e-9 * np.abs(M).max():
             break
-        l1, beta = alpha * np.abs(M @ u).max(), None if start is None else start[:, [axis]]
-        if beta is not None:
-            beta = beta * np.sign(u.T @ M.T @ beta)
+        l1, beta = alpha * np.abs(M @ u).max(), (B if start is None else start)[:, [axis]]
+        beta = beta * np.sign(u.T @ M.T @ beta)  # an eigenvector's sign is arbitrary
         for _ in range(100):
             beta = sparse_regression(design, design.scores @ u, l1, beta, SDA_RIDGE, tol=tol)
+            if not beta.any():
+                return B
             previous, u = u, free @ (M.T @ beta)
             u /= np.linalg.norm(u)
             if np.linalg.norm(u - previous) < np.sqrt(tol):

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+# Two processes with one thread each are faster than one with two.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+.PHONY: demo lab test test-full lint export docs benchmarks
+
+demo: $(VENV)/.base
+	$(VENV)/bin/python -m nfda
+
+lab: $(VENV)/.dev
+	$(VENV)/bin/jupyter lab index.ipynb
+
+test: $(VENV)/.dev
+	$(ONE_THREAD) $(VENV)/bin/nbdev-test --n-workers 2 $(NOTEBOOK_FLAGS)
+	$(ONE_THREAD) $(VENV)/bin/pytest -q -n 2 --dist loadfile
+
+test-full:
+	$(MAKE) test NOTEBOOK_FLAGS="--flags slow"
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy nfda
+
+export: $(VENV)/.dev
+	$(VENV)/bin/nbdev-export
+	$(VENV)/bin/nbdev-clean
+	$(VENV)/bin/python tools/readme.py
+
+docs: $(VENV)/.dev
+	@command -v quarto >/dev/null || { \
+	  echo "The site needs Quarto, which is not installed. Get it from quarto.org or conda-forge."; \
+	  exit 1; }
+	$(VENV)/bin/nbdev-docs
+
+benchmarks: $(VENV)/.dev
+	for name in tabular mnist greedy genes scaling cluster; do \
+	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install -q -e ".[dev]"
+	touch $@ $(VENV)/.base

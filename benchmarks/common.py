@@ -1,0 +1,70 @@
+"""Measuring one model in a process of its own, and writing results into the docs."""
+
+import multiprocessing
+import re
+import resource
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import log_loss
+
+from nfda import fisher_ratio
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def isolated(function: Any, *arguments: Any) -> Any:
+    """Run in a fresh process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_gb() -> float:
+    if (status := Path("/proc/self/status")).exists():  # Linux's ru_maxrss includes the parent's
+        return int(re.findall(r"VmHWM:\s+(\d+)", status.read_text())[0]) * 1024 / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+
+
+def timed(function: Any, *arguments: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
+def evaluate(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, float]:
+    """Fit a copy of the model, and measure it on the test rows."""
+    warnings.simplefilter("ignore")
+    model, fit = timed(clone(model).fit, X, y)
+    peak = peak_gb()
+    predicted, predict = timed(model.predict, X_test)
+    result = {"accuracy": 100 * np.mean(predicted == y_test), "fit": fit, "predict": predict}
+    result |= dict.fromkeys(["log loss", "log ratio", "gap", "mismatch", "steps"], np.nan)
+    if hasattr(model, "predict_proba"):
+        result["log loss"] = log_loss(y_test, model.predict_proba(X_test))
+    if hasattr(model, "transform"):
+        result["log ratio"] = fisher_ratio(model.transform(X_test), y_test, log=True)
+    if proof := getattr(model, "certificate_", None):
+        result |= {"gap": proof.gap, "steps": model.n_iter_}
+        result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
+    return result | {"peak": peak}
+
+
+def table(header: list[str], rows: list[list[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = [["" if str(cell) == "nan" else str(cell) for cell in line] for line in lines]
+    return "\n".join("| " + " | ".join(line) + " |" for line in cells)
+
+
+def publish(section: str, *parts: str) -> None:
+    """Print the results; with --write, also put them between their marks in the docs."""
+    text = "\n\n".join(parts)
+    print(text, flush=True)
+    if "--write" in sys.argv:
+        page, mark = DOCS / "benchmarks.md", f"<!-- {section} -->"
+        before, _, after = page.read_text().split(mark)
+        page.write_text(f"{before}{mark}\n\n{text}\n\n{mark}{after}")
