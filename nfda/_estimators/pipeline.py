@@ -98,14 +98,14 @@ def refuse_early(s: Settings, rows: Rows) -> None:
         check_size(s, rows, (s.gate_count(n_rows, n_features, rank, n_classes), rank + 1))
     elif isinstance(rows, ArrayRows):
         # Any subset of the rows has at most as many patterns as all of them.
-        head = np.unique(dense(rows.X[:64])[rows.weights[:64] > 0], axis=0)
+        first = slice(256 if n_features <= 1000 else 32)
+        head = np.unique(dense(rows.X[first])[rows.weights[first] > 0], axis=0)
         if len(head) > 1:
             spread = np.ptp(head, axis=0)
-            found = np.linalg.matrix_rank(
-                (head[:, spread > 0] - head[0, spread > 0]) / spread[spread > 0], 1e-6
-            )
-            if count_patterns(len(head), min(found, rank) + 1) > MOST_PATTERNS:
-                check_enumerable(n_rows, min(found, rank) + 1)
+            scaled = (head - head[0]) / np.where(spread > 0, spread, 1)
+            rank = min(rank, int(np.linalg.matrix_rank(scaled, 1e-6))) + 1
+            if count_patterns(len(head), rank) > MOST_PATTERNS:
+                check_enumerable(n_rows, rank)
 
 # %% ../../nbs/41_pipeline.ipynb #7bafb331
 def pilot_beta(
@@ -134,7 +134,8 @@ def choose_lifting(s: Settings, rows: Rows, summary: Summary, pilot: Any) -> tup
     if s.given is not None:
         gates = gating.from_user_units(s.given, basis, summary.mean, summary.high - summary.low)
     elif s.gates == "all":
-        check_enumerable(n_distinct // len(rows.classes), 2)  # before gathering the rows
+        if n_distinct > MOST_PATTERNS * len(rows.classes):  # refuse before gathering the rows
+            check_enumerable(n_distinct, basis.rank + 1)
         everything = draw_sample(rows, summary, rows.shape[0] + n_distinct)
         gates = rows.call(partial(gating.enumerated_gates, basis), everything)
     else:
@@ -161,19 +162,24 @@ def _describe(
 
 
 def _fit_rule(
-    s: Settings, task: Task, verdict: Verdict, held_out: Array, embed: Any, priors: Array
+    s: Settings,
+    task: Task,
+    verdict: Verdict,
+    held_out: Array,
+    embedding: Array | None,
+    priors: Array,
 ) -> Rule:
     (codes, weights), usable = task.pilot_labels(), ~np.isnan(held_out[:, 0])
     new = held_out[usable] @ verdict.axes
     seen = task.embed_pilot(task.lifted, verdict.weights)[usable] @ verdict.axes
     rule = calibrated_rule(new, seen, codes[usable], weights[usable], priors)
-    if s.n_neighbors is None:
+    if s.n_neighbors is None or embedding is None:
         return rule
     rows = task.lifted.rows
     assert isinstance(rows, ArrayRows)
     # Sample the positions, to merge repeated rows without copying X.
     distinct = rows.positions(np.full(len(priors), np.inf), lambda X: np.zeros(len(X)))
-    points = embed(rows.X)[distinct.X]
+    points = embedding[distinct.X]
     return neighbor_rule(points, distinct.codes, distinct.weights, s.n_neighbors, rule)
 
 
@@ -225,9 +231,10 @@ def fit_network(
         embed = rows.call(recover, task.everything())
     scope, facts = _describe(s, lifting, dropped, float(beta), curve)
     allowed = DEFAULT_GAP if tol is None else tol
-    facts["certificate"] = certify(as_network(embed), rows, verdict, s.within, scope, allowed)
+    kept = None if s.n_neighbors is None else np.empty((rows.shape[0], width))
+    facts["certificate"] = certify(as_network(embed), rows, verdict, s.within, scope, allowed, kept)
     facts |= {"priors": priors, "n_components": width, "n_iter": n_iter, "solver": solver}
-    return Model(embed, _fit_rule(s, task, verdict, held_out, embed, priors), facts)
+    return Model(embed, _fit_rule(s, task, verdict, held_out, kept, priors), facts)
 
 # %% ../../nbs/41_pipeline.ipynb #aeefdd5b
 def stream_lifting(s: Settings, rows: Rows, summary: Summary) -> Lifting:

@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .model import RayNetwork, signs_for
 from .._fisher.ratio import log_ratio
-from .._fisher.scatter import Array, class_moments
+from .._fisher.scatter import Array, Moments, class_moments
 from .._networks.certificate import Certificate
 from .._networks.cones import Margins, paired_layers, ray_steps, split_by_program
 from .._networks.eigen import quadratic_neurons
 from .._networks.network import Network, with_ones
 from .._scale.columns import Summary
 from .._scale.operator import Lifting, forward
-from .._scale.rows import Rows, Sample
+from .._scale.rows import Block, Rows, Sample
 from .._scale.solve import Verdict
 
 # %% ../../nbs/40_recovery.ipynb #b06d29ef
@@ -77,16 +77,29 @@ def orient(verdict: Verdict, lifting: Lifting, summary: Summary) -> tuple[Verdic
 
 # %% ../../nbs/40_recovery.ipynb #7032c6cd
 def certify(
-    network: Network, rows: Rows | None, verdict: Verdict, within: str, scope: str, allowed: float
+    network: Network,
+    rows: Rows | None,
+    verdict: Verdict,
+    within: str,
+    scope: str,
+    allowed: float,
+    keep: Array | None = None,
 ) -> Certificate:
-    """The certificate, with a warning if it shows a gap above `allowed` or a faulty network."""
+    """The certificate, with a warning if it shows a gap above `allowed` or a faulty network.
+
+    The network's outputs are also written into `keep`, if that is given.
+    """
     lifted, ran = log_ratio(verdict.embedded.project(verdict.axes), within), None
     if rows is not None:
         n_classes = len(rows.classes)
-        outputs = rows.reduce(
-            lambda b: class_moments(network(b.X), b.codes, b.weights, n_classes, within)
-        )
-        ran = log_ratio(outputs, within)
+
+        def run(block: Block) -> Moments:
+            outputs = network(block.X)
+            if keep is not None:
+                keep[block.positions] = outputs
+            return class_moments(outputs, block.codes, block.weights, n_classes, within)
+
+        ran = log_ratio(rows.reduce(run), within)
     certificate = Certificate(
         ran, lifted, verdict.log_objective, verdict.log_upper_bound, network.n_neurons, scope
     )

@@ -7,11 +7,12 @@ __all__ = ['Rule', 'MeanRule', 'mean_rule', 'fit_sharpness', 'calibrated_rule', 
 
 # %% ../../nbs/05_rule.ipynb #c917c2d7
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.spatial import KDTree
 from scipy.special import log_softmax, softmax
-from sklearn.neighbors import NearestNeighbors
 
 from .ratio import joint_axes
 from .scatter import Array, Moments, class_moments
@@ -94,9 +95,12 @@ class NeighborRule:
     n_neighbors: int
     fallback: MeanRule
 
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points)
+
     def __call__(self, Z: Array) -> Array:
-        search = NearestNeighbors(n_neighbors=self.n_neighbors, algorithm="brute")
-        nearest = search.fit(self.points).kneighbors(Z, return_distance=False)
+        nearest = self._tree.query(Z, range(1, self.n_neighbors + 1), workers=-1)[1]
         tally = np.exp(self.fallback(Z))
         np.add.at(tally, (np.arange(len(Z))[:, None], self.codes[nearest]), self.votes[nearest])
         with np.errstate(divide="ignore"):
