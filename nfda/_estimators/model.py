@@ -6,7 +6,7 @@
 __all__ = ['LinearMap', 'RayNetwork', 'as_network', 'signs_for', 'Model']
 
 # %% ../../nbs/30_model.ipynb #b75bc3bd
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np

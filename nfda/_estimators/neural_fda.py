@@ -8,7 +8,6 @@ __all__ = ['NeuralFDA']
 # %% ../../nbs/43_neural_fda.ipynb #a3405e83
 from typing import Any
 
-import numpy as np
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 

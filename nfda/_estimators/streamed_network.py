@@ -25,10 +25,10 @@ from .._fisher.scatter import Array
 from .._networks.network import Network
 from .._scale import gates as gating
 from .._scale import plan
-from .._scale.columns import Summary, draw_sample, summarise
+from .._scale.columns import Summary, draw_sample
 from .._scale.metric import ROW_NORM, principal_axes
 from .._scale.operator import Lifting, identity_basis
-from .._scale.rows import ArrayRows, Rows, Sample
+from .._scale.rows import Rows, Sample
 from .._scale.solve import DEFAULT_GAP, judge
 
 # %% ../../nbs/42_streamed_network.ipynb #e4083c3b

@@ -19,7 +19,7 @@ from .._fisher.scoring import centred, score_targets
 from .._networks.cones import Margins, margins
 from .._networks.network import with_ones
 from .._networks.relaxation import row_kronecker
-from .._scale.columns import Summary, summarise
+from .._scale.columns import Summary
 from .._scale.direct import Inverse, Solution, spectrum
 from .._scale.leave_one_out import BetaCurve, left_out_moments, mean_leverage, spectral_curve
 from .._scale.operator import Basis, Lifting

@@ -17,7 +17,7 @@ from scipy.special import betaincinv
 
 from .._fisher.chunks import dense
 from .._fisher.scatter import Array, indicators
-from .rows import ArrayRows, Block, Rows, row_hasher
+from .rows import Block, Rows, row_hasher
 
 # %% ../../nbs/21_columns.ipynb #6199aec8
 SKETCH_SIZE = 2**14

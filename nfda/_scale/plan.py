@@ -11,8 +11,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 # %% ../../nbs/28_plan.ipynb #7c80f499
 QUICK = 2e11  # operations that take a few seconds
 PILOT_ROWS = 2000

@@ -275,8 +275,7 @@ class PenalizedLDA(SparseDiscriminant):
     ----------
     alpha : float or "auto", default="auto"
         The penalty, in units of the top between-class eigenvalue over sqrt(n_features). Near 1
-        the list tends to collapse to nothing. "auto" is 0.8, lowered until every axis
-        keeps a feature; or 0 if ``max_features`` is given.
+        the list tends to collapse to nothing. "auto" is 0.5, or 0 if ``max_features`` is given.
     max_features : int, default=None
         Select at most this many.
     n_components : int, default=None
@@ -317,10 +316,7 @@ class PenalizedLDA(SparseDiscriminant):
 
     def _select(self, design: Design) -> tuple[float, Array, Callable[[Design], Array]]:
         most, n_axes, keep = self.max_features, self._n_axes(design), None
-        alpha = 0.0 if self.alpha == "auto" else float(self.alpha)
-        if self.alpha == "auto" and not most:
-            usable = (a for a in (0.8, 0.6, 0.4) if self._solve(design, a).any(axis=0).all())
-            alpha = next(usable, 0.2)
+        alpha = (0.0 if most else 0.5) if self.alpha == "auto" else float(self.alpha)
         if most:  # bisect on the number that each axis may keep
             keep, too_many = most // n_axes, most + 1
             while too_many - keep > 1:
