@@ -42,5 +42,6 @@ if __name__ == "__main__":
                 speed = f"{seconds:.0f}", f"{n_rows / seconds:,.0f}"
                 accuracy = f"{100 * model.score(X_test, y_test):.1f}"
                 rows.append([type(model).__name__, f"{n_rows:,}", *speed, *peaks, accuracy])
+                print(*rows[-1], flush=True)
     header = ["", "rows", "seconds", "rows a second", "worker peak, GB", "client peak, GB"]
     publish("cluster", table([*header, "accuracy, %"], rows))

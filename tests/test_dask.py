@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import subprocess
+import sys
 
 import dask.array as da
 import numpy as np
@@ -59,6 +61,17 @@ def test_wide_data(client, rng):
     assert_same_model(remote, X, FisherLDA().fit(X, y), X)
 
 
+def test_a_script_without_a_cluster_runs_once(tmp_path):
+    """Dask's process scheduler would import an unguarded script again in every child."""
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import dask.array as da, numpy as np, nfda\n"
+        "print('ran')\n"
+        "nfda.FisherLDA().fit(da.random.random((90, 3), chunks=30), np.arange(90) % 3, 2.0)"
+    )
+    assert subprocess.check_output([sys.executable, script], text=True, timeout=120) == "ran\n"
+
+
 def test_rows_never_reach_the_client(client, data, monkeypatch):
     X, _, lazy_X, lazy_y = data
     fetched, gather = [], client.gather
@@ -99,6 +112,12 @@ def test_bad_input(client, data):
         FisherLDA().fit(da.where(lazy_X > 54, np.nan, lazy_X), y)
     with pytest.raises(ValueError, match="3000 rows"):
         FisherLDA().fit(lazy_X, y[1:])
+    for odd in (None, 3):  # in a part of a chunk, and as the whole of one
+        for count in (1, 995):
+            labels = np.array([*y[:-count].tolist(), *[odd] * count], dtype=object)
+            for form in (labels.tolist(), da.from_array(labels, chunks=700)):
+                with pytest.raises(ValueError, match="Unknown label type"):
+                    FisherLDA().fit(lazy_X, form)
     with pytest.raises(ValueError, match="continuous"):
         FisherLDA().fit(lazy_X, lazy_X[:, 0])
     with pytest.raises(ValueError, match="zero"):

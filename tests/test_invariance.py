@@ -40,11 +40,20 @@ def test_weights_against_repeats(estimator, problem):
     assert_certified(estimator)
 
 
-@pytest.mark.parametrize("factor", [2, 1e-3, 1e4])
+@pytest.mark.parametrize("factor", [2, 1e-3, 1e4, 1e-200, 1e200])
 def test_scale_of_the_weights(estimator, blobs, factor):
     X, y, X_new, _ = blobs
     scaled = clone(estimator).fit(X, y, np.full(len(y), factor))
     assert_same_model(scaled, X_new, estimator.fit(X, y), X_new)
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e30, 1e200])
+@pytest.mark.parametrize("setting", [{"gates": "greedy"}, {"solver": "cg", "tol": 1e-6}], ids=str)
+def test_scale_of_the_weights_when_iterating(setting, blobs, factor):
+    X, y, X_new, _ = blobs
+    model = NeuralFDA(n_gates=4, random_state=0, **setting)
+    scaled = clone(model).fit(X, y, np.full(len(y), factor))
+    assert_same_model(scaled, X_new, model.fit(X, y), X_new, 1e-3)
 
 
 @pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])

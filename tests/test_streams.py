@@ -54,6 +54,27 @@ def test_network_stream_far_from_the_origin(size):
     assert_close(stream.transform(far), model.fit(far, y).transform(far), 1e-4)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("offset", [1e4, 1e9])
+@pytest.mark.parametrize("activation", ["relu", "poly"])
+def test_raw_columns_far_from_the_origin(activation, offset):
+    """Without a penalty the offset must not matter. With one it does, and is named."""
+    model = NeuralFDA(activation, n_gates=3, beta=0, standardize=False, random_state=0)
+    near, far = (clone(model).partial_fit(X + shift, y) for shift in (0, offset))
+    assert_close(far.transform(X + offset), near.transform(X), 1e-4)
+    for method in ("fit", "partial_fit"):
+        with pytest.raises(UserWarning, match="Column 2 lies far from zero"):
+            shifted = X + np.eye(4)[2] * offset
+            getattr(clone(model).set_params(beta=1.0), method)(shifted, y).predict(shifted)
+
+
+@pytest.mark.parametrize("n_rows", range(140, 151))
+def test_the_constant_feature_separates_nothing(n_rows):
+    """Rounding in its class means, which depends on the class sizes, is no perfect axis."""
+    model, part = NeuralFDA("poly", beta=0), (X[:n_rows], y[:n_rows])
+    assert_close(clone(model).partial_fit(*part).transform(X), model.fit(*part).transform(X))
+
+
 def test_defaults_learn_from_a_stream():
     X, y = load_digits(return_X_y=True)
     model = streamed(NeuralFDA(random_state=0), X[:1400], y[:1400], 200)

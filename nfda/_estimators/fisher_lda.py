@@ -28,7 +28,7 @@ from nfda._estimators.streams import (
 from .._fisher.chunks import dense, slices
 from .._fisher.scatter import Array, Moments, class_moments, within_factors
 from .._fisher.scoring import class_scores, fisher_axes
-from .._scale.columns import Summary, draw_sample, summarise, warn_about_columns
+from .._scale.columns import Summary, all_distinct, summarise, warn_about_columns
 from .._scale.direct import Solution, centre_kernel, spectrum
 from .._scale.metric import column_basis
 from .._scale.operator import Basis, identity_basis
@@ -158,7 +158,7 @@ class FisherLDA(Incremental, LinearDiscriminant):
         if isinstance(rows, ArrayRows):
             ridge, embedded = solve(rows)
         else:
-            everything = draw_sample(rows, summary, n_rows + summary.n_distinct)
+            everything = all_distinct(rows, summary)
             ridge, embedded = rows.call(lambda s: solve(sample_rows(s, classes)), everything)
         model = linear_model(ridge, embedded, basis, summary, width, self.within, priors)
         assert isinstance(model.embed, LinearMap)

@@ -158,7 +158,9 @@ class Incremental(Discriminant):
         if not priors.any():
             raise ValueError("Every class seen so far has prior 0.")
         priors, present = priors / priors.sum(), stream.for_classes(stream.classes[seen])
-        warn_about_columns(present.summary, getattr(self, "feature_names_in_", None))
+        lifting, names = stream.features, getattr(self, "feature_names_in_", None)
+        uncentred = isinstance(lifting, Lifting) and not lifting.basis.center.any()
+        warn_about_columns(present.summary, names, uncentred)
         model = as_fitted._solve_stream(present, priors[seen])
         assert isinstance(model.rule, MeanRule)
         means = np.zeros((len(seen), model.rule.means.shape[1]))

@@ -31,7 +31,7 @@ from .._networks.network import Network
 from .._networks.patterns import MOST_PATTERNS, check_enumerable, count_patterns
 from .._scale import gates as gating
 from .._scale import plan
-from .._scale.columns import Summary, draw_sample, summarise, warn_about_columns
+from .._scale.columns import Summary, all_distinct, draw_sample, summarise, warn_about_columns
 from .._scale.leave_one_out import BetaCurve, kernel_curve
 from .._scale.metric import network_basis
 from .._scale.operator import Lifted, Lifting, kernel
@@ -61,6 +61,23 @@ class Settings:
     priors: Any = None
     seed: int = 0
 
+    @property
+    def rank_limit(self) -> Any:
+        """`max_rank`, where "auto" keeps all directions if the optimum is to be unrestricted."""
+        unrestricted = self.beta == 0 or self.gates == "all"
+        return None if self.max_rank == "auto" and unrestricted else self.max_rank
+
+    @property
+    def basis_free(self) -> bool:
+        """Whether the model is the same for any centring and scaling of the inputs."""
+        # An even polynomial changes under centring, so raw inputs must then stay raw.
+        shifts_freely = self.activation == "relu" or self.poly_coef[1] or self.standardize
+        return self.beta == 0 and bool(shifts_freely)
+
+    @property
+    def uncentred(self) -> bool:
+        return not (self.standardize or self.basis_free)
+
     def gate_count(self, n_rows: int, n_features: int, rank: int, n_classes: int) -> int:
         if self.given is not None:
             return self.given.shape[1]
@@ -71,29 +88,29 @@ class Settings:
         return int(min(most, plan.automatic_gates(n_rows, n_features, rank, n_classes)))
 
 
-def check_size(s: Settings, rows: Rows, shape: tuple[int, int]) -> None:
-    """Refuse a request that cannot fit, given the widths of the lifting's factors."""
+def check_size(s: Settings, rows: Rows, shape: tuple[int, int], n_distinct: int) -> str:
+    """The solver for lifting factors of these widths. Refuses a request that cannot fit."""
     (n_rows, n_features), n_classes = rows.shape, len(rows.classes)
     solver = s.solver
     if solver == "auto":
-        solver = plan.cheapest_solver(n_rows, shape, n_classes, s.beta)
+        solver = plan.cheapest_solver(n_distinct, shape, n_classes, s.beta)
     if s.activation == "relu":
         plan.check_program(s.recovery, n_rows, n_features, shape[0] * (n_classes - 1))
-    plan.check_solver(solver, n_rows, shape, n_classes)
+    plan.check_solver(solver, n_distinct if solver == "dual" else n_rows, shape, n_classes)
     neurons = (shape[0] if s.activation == "relu" else shape[1]) * n_classes
     request = f"A network of {neurons:,} neurons on {n_features:,} features"
     plan.check_memory(3.0 * neurons * n_features, request, "Lower n_gates or max_rank.")
+    return solver
 
 
 def refuse_early(s: Settings, rows: Rows) -> None:
     """The refusals that need no pass over the rows."""
     (n_rows, n_features), n_classes = rows.shape, len(rows.classes)
-    keeps_all = s.max_rank is None or (s.max_rank == "auto" and (s.beta == 0 or s.gates == "all"))
-    rank = min(n_features, n_rows if keeps_all else 64 if s.max_rank == "auto" else s.max_rank)
+    rank = min(n_features, 64 if s.rank_limit == "auto" else s.rank_limit or n_rows)
     if s.activation == "poly":
-        check_size(s, rows, (rank + 1 if s.poly_coef[0] else 1, rank + 1))
+        check_size(s, rows, (rank + 1 if s.poly_coef[0] else 1, rank + 1), n_rows)
     elif s.gates != "all":
-        check_size(s, rows, (s.gate_count(n_rows, n_features, rank, n_classes), rank + 1))
+        check_size(s, rows, (s.gate_count(n_rows, n_features, rank, n_classes), rank + 1), n_rows)
     elif isinstance(rows, ArrayRows):
         # Any subset of the rows has at most as many patterns as all of them.
         first = slice(256 if n_features <= 1000 else 32)
@@ -121,10 +138,9 @@ def pilot_beta(
 def choose_lifting(s: Settings, rows: Rows, summary: Summary, pilot: Any) -> tuple[Lifting, bool]:
     """The lifting, and whether its basis dropped any direction."""
     relu, n_distinct = s.activation == "relu", summary.n_distinct
-    rank = None if s.max_rank == "auto" and (s.beta == 0 or s.gates == "all") else s.max_rank
-    # An even polynomial is not invariant to centring, so raw inputs must stay raw.
-    whiten = s.beta == 0 and bool(relu or s.poly_coef[1] or s.standardize)
-    basis, dropped = network_basis(rows, summary, pilot, s.standardize, rank, whiten, relu)
+    basis, dropped = network_basis(
+        rows, summary, pilot, s.standardize, s.rank_limit, s.basis_free, relu
+    )
     if not relu:
         return Lifting(basis, None, s.poly_coef), dropped
 
@@ -134,7 +150,7 @@ def choose_lifting(s: Settings, rows: Rows, summary: Summary, pilot: Any) -> tup
     elif s.gates == "all":
         if n_distinct > MOST_PATTERNS * len(rows.classes):  # refuse before gathering the rows
             check_enumerable(n_distinct, basis.rank + 1)
-        everything = draw_sample(rows, summary, rows.shape[0] + n_distinct)
+        everything = all_distinct(rows, summary, pilot)
         gates = rows.call(partial(gating.enumerated_gates, basis), everything)
     else:
         gates = rows.call(partial(gating.gaussian_gates, basis, n_gates, s.seed), pilot)
@@ -168,7 +184,7 @@ def _fit_rule(
     embedding: Array | None,
     priors: Array,
 ) -> Rule:
-    (codes, weights), usable = task.pilot_labels(), ~np.isnan(held_out[:, 0])
+    (codes, weights), usable = task.pilot_labels, ~np.isnan(held_out[:, 0])
     new = held_out[usable] @ verdict.axes
     seen = task.embed_pilot(task.lifted, verdict.weights)[usable] @ verdict.axes
     rule = calibrated_rule(new, seen, codes[usable], weights[usable], priors)
@@ -195,7 +211,7 @@ def fit_network(
     summary = summarise(rows)
     priors = resolve_priors(s.priors, rows.classes, summary.counts)
     class_factors = within_factors(summary.counts, s.within)
-    warn_about_columns(summary, names)
+    warn_about_columns(summary, names, s.uncentred)
 
     report(0.05, "choosing the lifting")
     pilot_rows = np.clip(2**24 // max(summary.n_varying, 1), 200, plan.PILOT_ROWS)
@@ -204,11 +220,7 @@ def fit_network(
     curve, beta = None, s.beta
     if beta == "auto":
         curve, beta = rows.call(partial(pilot_beta, lifting, summary, s.within), pilot)
-    solver = s.solver
-    if solver == "auto":
-        solver = plan.cheapest_solver(summary.n_distinct, lifting.shape, n_classes, beta)
-    check_size(replace(s, solver="cg" if solver == "dual" else solver), rows, lifting.shape)
-    plan.check_solver(solver, summary.n_distinct, lifting.shape, n_classes)
+    solver = check_size(s, rows, lifting.shape, summary.n_distinct)
 
     report(0.2, f"solving ({solver})")
     tol = None if s.tol == "auto" else s.tol

@@ -42,6 +42,8 @@ def stream_lifting(s: Settings, rows: Rows, summary: Summary) -> Lifting:
             stacklevel=2,
         )
     basis, spread = identity_basis(rows.shape[1]), summary.high - summary.low
+    if s.basis_free:  # centring then changes nothing but the rounding
+        basis = replace(basis, center=summary.mean)
     if s.standardize:
         unit = spread if s.standardize == "auto" else summary.deviation
         scale = 1 / np.where(unit > 0, unit, np.median(unit[unit > 0]) if unit.any() else 1)

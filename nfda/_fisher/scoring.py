@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from .ratio import NEGLIGIBLE, joint_axes, log_separations
-from .scatter import Array, Moments
+from .scatter import Array, Moments, centred_means
 
 # %% ../../nbs/04_scoring.ipynb #c1959dc7
 def class_scores(counts: Array) -> Array:
@@ -23,7 +23,7 @@ def class_scores(counts: Array) -> Array:
 
 def score_targets(counts: Array, means: Array) -> Array:
     """X'S for centred X and the rows' scores S: the regression's right-hand side."""
-    return (means - counts @ means / counts.sum()).T @ (counts[:, None] * class_scores(counts))
+    return centred_means(counts, means).T @ (counts[:, None] * class_scores(counts))
 
 # %% ../../nbs/04_scoring.ipynb #ba277d51
 VARIANCE_FLOOR = 1e-5

@@ -11,6 +11,7 @@ from itertools import combinations, product
 from math import comb, log10
 
 import numpy as np
+from scipy.linalg import svd
 
 from .._fisher.scatter import Array
 
@@ -39,7 +40,7 @@ _FLAT = 1e-9  # a cosine this small puts a row on a hyperplane
 
 def row_space(X: Array) -> Array:
     """A (d, rank) map that gives X orthonormal columns."""
-    _, sizes, directions = np.linalg.svd(X, full_matrices=False)
+    _, sizes, directions = svd(X, full_matrices=False, lapack_driver="gesvd")  # the surer driver
     keep = sizes > _FLAT * sizes[0]
     return directions[keep].T / sizes[keep]
 

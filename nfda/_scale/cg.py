@@ -42,7 +42,7 @@ class Preconditioner:
         counts, means = lifted.class_means
         grams = lifted.total(lambda G, U, b: (_gram(G, b.weights), _gram(U, b.weights)), dtype)
         (gate_values, self.left), (input_values, self.right) = map(_eigenbasis, grams)
-        guess = np.outer(gate_values, input_values).ravel() / counts.sum()
+        guess = np.outer(gate_values / counts.sum(), input_values).ravel()
         self.diagonal, self.top = guess + beta, np.argsort(-guess)[: max(n_exact, 1)]
 
         pairs = np.unravel_index(self.top, lifted.lifting.shape)

@@ -133,7 +133,9 @@ def greedy_gates(basis: Basis, n_gates: int, beta: float, seed: int, sample: Sam
     """Gates picked and slid against the residual of a ridge fit with penalty `beta`."""
     features = map_chunks(lambda X: basis.features(basis.centred(X)), sample.X, basis.rank)
     draw = gaussian_draw(basis, features, sample.weights, np.random.default_rng(seed))
-    rows = ArrayRows(features, sample.codes, sample.weights, np.unique(sample.codes))
+    unit = sample.weights.mean()  # the steps below compare sums with fixed tolerances
+    rows = ArrayRows(features, sample.codes, sample.weights / unit, np.unique(sample.codes))
+    beta /= unit
     U = with_ones(features)
     whiten = row_space(np.sqrt(rows.weights)[:, None] * U)
     gates = np.eye(U.shape[1])[:, -1:]  # always on: start from the linear model

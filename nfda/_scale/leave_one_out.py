@@ -37,7 +37,7 @@ def kernel_curve(
 ) -> tuple[BetaCurve, float, Array]:
     """The curve, its chosen beta, and the dual weights there. Overwrites the kernel K."""
     centre_kernel(K, weights)
-    unit = K.trace() * removed.mean() / weights.sum()
+    unit = K.trace() / weights.sum() * removed.mean()
     values, vectors = spectrum(K)
     root, squares = np.sqrt(weights)[:, None], vectors**2 / weights[:, None]
     scores = class_scores(np.bincount(codes, weights))[codes]

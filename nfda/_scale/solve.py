@@ -8,7 +8,7 @@ __all__ = ['DEFAULT_GAP', 'Verdict', 'judge', 'Task', 'solve']
 # %% ../../nbs/29_solve.ipynb #068fda81
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ import numpy as np
 
 from .._fisher.scatter import Array, Moments, between_root, indicators
 from .._fisher.scoring import class_scores, fisher_axes, score_targets
-from .._networks.certificate import log_objective, log_upper_bound
+from .._networks.certificate import log_objective, log_upper_bound, relative_gap
 from .cg import Preconditioner, cg_steps
-from .columns import Summary, draw_sample
+from .columns import Summary, all_distinct
 from .direct import Solution, solve_dual, solve_primal
 from .leave_one_out import left_out
 from .operator import Lifted, forward
@@ -37,8 +37,7 @@ class Verdict(NamedTuple):
 
     @property
     def gap(self) -> float:
-        same = self.log_objective == self.log_upper_bound
-        return 0.0 if same else float(-np.expm1(self.log_objective - self.log_upper_bound))
+        return relative_gap(self.log_objective, self.log_upper_bound)
 
 
 def judge(
@@ -83,12 +82,9 @@ class Task:
         return judge(solution, *measured, means, self.beta, self.n_components, self.within)
 
     def everything(self) -> Any:
-        """All the distinct rows, as a sample."""
-        rows = self.lifted.rows
-        if rows.call(lambda sample: bool(np.isinf(sample.quotas).all()), self.pilot):
-            return self.pilot
-        return draw_sample(rows, self.summary, rows.shape[0] + self.summary.n_distinct)
+        return all_distinct(self.lifted.rows, self.summary, self.pilot)
 
+    @cached_property
     def pilot_labels(self) -> tuple[Array, Array]:
         return self.lifted.rows.call(lambda sample: (sample.codes, sample.weights), self.pilot)
 
@@ -108,7 +104,7 @@ def _direct(task: Task, solver: str) -> tuple[Solution, Array]:
     fitted = task.embed_pilot(lifted, solution.weights)
     if solution.pulls is None:
         return solution, fitted
-    (codes, weights), counts = task.pilot_labels(), lifted.class_means[0]
+    (codes, weights), counts = task.pilot_labels, lifted.class_means[0]
     removed = np.minimum(weights, task.summary.tally.draw_weight)
     removed *= np.bincount(codes, weights / removed)[codes] >= 3
     removed *= lifted.class_factors[codes]
@@ -133,7 +129,7 @@ def _hold_out(task: Task, precondition: Preconditioner, dtype: Any) -> tuple[Arr
         if step.gain < 0.01 * step.W.shape[1]:
             break
     embedding = task.embed_pilot(lifted, step.regression(score_targets(*lifted.class_means)))
-    codes = task.pilot_labels()[0]
+    codes = task.pilot_labels[0]
     embedding[~held & (np.bincount(codes, held)[codes] >= 3)] = np.nan  # not needed, not honest
     return step.W, embedding
 
@@ -144,7 +140,8 @@ def _iterate(task: Task) -> tuple[Verdict, int, Array]:
     width = shape[0] * shape[1]
     automatic = 0 if n_rows * width * n_classes < 2e8 else DEFAULT_GAP
     aim = float(np.clip(automatic if task.tol is None else task.tol, 1e-17, 0.999))
-    quick = np.float32 if aim >= 1e-6 else np.float64
+    in_range = 1e-15 < lifted.class_means[0].sum() < 1e20  # float32 ends at 1e38
+    quick = np.float32 if aim >= 1e-6 and in_range else np.float64
     precondition = Preconditioner(lifted, beta, min(1600, width // 4, n_rows // 4), quick)
     if precondition.diagonal.max() > 1e7 * beta:
         quick = np.float64

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import svd
 
 from .._estimators.model import LinearMap, signs_for
 from .._fisher.rule import MeanRule, fit_sharpness, mean_rule
@@ -52,7 +53,8 @@ def sparse_map(
     support, summary = np.flatnonzero(row_norms(B)), design.summary
     X, B = design.columns(support), B[support]
     if refit and len(support):
-        left, sizes, right = np.linalg.svd(X, full_matrices=False)
+        # The default driver can fail to converge on many equal columns, as in sparse data.
+        left, sizes, right = svd(X, full_matrices=False, lapack_driver="gesvd")
         shrunk = sizes / (sizes**2 + len(support) / summary.n_draws)
         B = right.T @ (shrunk[:, None] * (left.T @ design.scores))
     fitted, codes, weights = X @ B, design.distinct.codes, design.distinct.weights
