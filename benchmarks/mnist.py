@@ -17,7 +17,7 @@ COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
 MODELS = {
     "LDA": LinearDiscriminantAnalysis(),
     "paper": NeuralFDA(n_gates=20, standardize=False, max_rank=None, **COMMON),
-    "fast": NeuralFDA("poly", max_rank=120, beta=10, tol=0.5, n_neighbors=6, **COMMON),
+    "fast": NeuralFDA("poly", max_rank=80, beta=10, n_neighbors=6, **COMMON),
     "MLP": MLPClassifier(random_state=0),
     "default": NeuralFDA(**COMMON),
     "SVC": SVC(cache_size=1000),

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
-from helpers import assert_certified, peak_bytes
+from helpers import assert_certified, assert_close, peak_bytes
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from nfda import FisherLDA, NeuralFDA
 from nfda._estimators import pipeline
+from nfda._fisher.chunks import map_chunks
+from nfda._scale import plan
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,28 @@ def test_refusal_comes_before_any_pass(settings, advice, rng, monkeypatch):
     X = rng.random((2_000_000, 8), dtype=np.float32)
     with pytest.raises(ValueError, match=advice):
         NeuralFDA(**settings).fit(X, X[:, 0] > 0.5)
+
+
+def test_auto_falls_back_to_cg_on_a_small_machine(rng, monkeypatch):
+    X = rng.normal(size=(2500, 30))
+    y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=200, random_state=0)
+    assert model.fit(X, y).solver_ == "dual"
+    monkeypatch.setattr(plan, "memory_limit", lambda: 1e8)
+    assert model.fit(X, y).solver_ == "cg"
+    assert_certified(model)
+
+
+def test_threads_change_nothing_and_are_given_back(rng):
+    X = rng.normal(size=(20_000, 4))
+    y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=5, beta=1.0, solver="cg", random_state=0)
+    with threadpool_limits(1):
+        expected = model.fit(X, y).transform(X)
+    with threadpool_limits(2):
+        before = threadpool_info()
+        assert_close(model.fit(X, y).transform(X), expected)
+        with pytest.raises(ZeroDivisionError):
+            map_chunks(lambda chunk: 1 / 0, X, 1)
+        assert threadpool_info() == before
 
 
 def test_wide_data_never_make_a_square_matrix(estimator, rng, tmp_path):

@@ -101,9 +101,9 @@ class DaskRows(Rows):
         # A bag would start processes when there is no cluster; a delayed uses threads, as X does.
         return parts.fold(merge, split_every=4).to_delayed()
 
-    def reduce(self, function: Callable[[Block], T]) -> T:
+    def reduce(self, function: Callable[[Block], T], result_size: int = 0) -> T:
         self.tick()
-        return self._fold(lambda rows: rows.reduce(function)).compute()
+        return self._fold(lambda rows: rows.reduce(function, result_size)).compute()
 
     def sample(self, quotas: Array, key: Callable[[Array], Array]) -> Any:
         return self._fold(lambda rows: rows.sample(quotas, key)).persist()

@@ -7,6 +7,7 @@ __all__ = ['LinearMap', 'RayNetwork', 'as_network', 'signs_for', 'Model']
 
 # %% ../../nbs/30_model.ipynb #b75bc3bd
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._fisher.chunks import map_chunks, slices
 from .._fisher.rule import Rule
 from .._fisher.scatter import Array
 from .._networks.cones import neuron_pair
-from .._networks.network import Network, with_ones
+from .._networks.network import NEURON_BLOCK, Network, with_ones
 from .._scale.operator import Basis
 
 # %% ../../nbs/30_model.ipynb #624eddda
@@ -46,13 +47,22 @@ class RayNetwork:
     offset: Array  # (L,)
 
     def __call__(self, X: Any) -> Array:
-        return map_chunks(self._forward, X, len(self.offset), 4 * self.steps.size)
+        return map_chunks(self._forward, X, len(self.offset), 16 * NEURON_BLOCK)
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, Array]]:
+        size = max(1, NEURON_BLOCK // len(self.offset))
+        parts = (slice(start, start + size) for start in range(0, self.steps.shape[1], size))
+        return [(part, np.ascontiguousarray(self.weights[:, :, part])) for part in parts]
 
     def _forward(self, X: Array) -> Array:
         centred = self.basis.centred(X)
-        along = np.tensordot(with_ones(self.basis.features(centred)), self.weights, axes=1)
-        across = (centred @ self.gates[:-1] + self.gates[-1])[:, None] * self.steps
-        return neuron_pair(along, across).sum(axis=2) + self.offset
+        U, inputs = with_ones(self.basis.features(centred)), centred @ self.gates[:-1]
+        out = np.tile(self.offset, (len(X), 1))
+        for part, weights in self._blocks:
+            across = (inputs[:, part] + self.gates[-1, part])[:, None] * self.steps[:, part]
+            out += neuron_pair(np.tensordot(U, weights, axes=1), across).sum(axis=2)
+        return out
 
     def plain(self) -> Network:
         """The same function as an ordinary two-layer network."""

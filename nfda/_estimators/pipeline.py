@@ -93,7 +93,7 @@ def check_size(s: Settings, rows: Rows, shape: tuple[int, int], n_distinct: int)
     (n_rows, n_features), n_classes = rows.shape, len(rows.classes)
     solver = s.solver
     if solver == "auto":
-        solver = plan.cheapest_solver(n_distinct, shape, n_classes, s.beta)
+        solver = plan.fitting_solver(n_distinct, shape, n_classes, s.beta)
     if s.activation == "relu":
         plan.check_program(s.recovery, n_rows, n_features, shape[0] * (n_classes - 1))
     plan.check_solver(solver, n_distinct if solver == "dual" else n_rows, shape, n_classes)
@@ -129,7 +129,7 @@ def pilot_beta(
     """The leave-one-out curve of this lifting on the pilot, and its choice."""
     if np.isfinite(pilot.quotas).all():  # a sample anyway, and half of it costs an eighth
         pilot = replace(pilot, quotas=np.maximum(pilot.quotas // 2, 3)).trimmed()
-    factors, scale = lifting.floats(pilot.X), within_factors(summary.counts, within)[pilot.codes]
+    factors, scale = lifting.factors(pilot.X), within_factors(summary.counts, within)[pilot.codes]
     removed = np.minimum(pilot.weights, summary.tally.draw_weight)
     K = kernel(*factors, *factors)
     return kernel_curve(K, pilot.codes, scale * pilot.weights, scale * removed)[:2]

@@ -96,7 +96,7 @@ def stream_of(rows: Rows, summary: Summary, features: Basis | Lifting, within: s
         return reduce(merge, each)
 
     found = None if isinstance(features, Basis) else lifted_margins(rows, features)
-    return Stream(rows.classes, features, within, summary, rows.reduce(describe), found)
+    return Stream(rows.classes, features, within, summary, rows.reduce(describe, width**2), found)
 
 # %% ../../nbs/31_streams.ipynb #2813caf3
 class Ridge(NamedTuple):

@@ -7,10 +7,11 @@ __all__ = ['RANK_CUT', 'spectrum', 'Inverse', 'Solution', 'solve_primal', 'centr
 
 # %% ../../nbs/23_direct.ipynb #c1381ade
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, cho_solve, cholesky, solve_triangular
+from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
 
 from .._fisher.chunks import slices
 from .._fisher.scatter import Array
@@ -44,7 +45,7 @@ class Inverse:
     """
 
     def __init__(self, matrix: Array, beta: float) -> None:
-        self.floor, self.triangle = beta, None
+        self.beta, self.floor, self.triangle = beta, beta, None
         ample = beta > RANK_CUT * matrix.trace()
         if ample or (beta and _has_clear_pivots(matrix + beta * np.eye(len(matrix)))):
             matrix.flat[:: len(matrix) + 1] += beta
@@ -52,6 +53,7 @@ class Inverse:
         else:
             values, vectors = spectrum(matrix)
             self.root = vectors.T / np.sqrt(values + beta)[:, None]
+            self.values = values
             self.floor = beta or float(values.min(initial=np.inf))
 
     def __call__(self, B: Array) -> Array:
@@ -64,6 +66,13 @@ class Inverse:
         if self.triangle is None:
             return np.sum((self.root @ B) ** 2, axis=0)
         return np.sum(solve_triangular(self.triangle, B, "T", check_finite=False) ** 2, axis=0)
+
+    def leverages(self, count: int) -> Array:
+        """The last `count` diagonal entries of `matrix` times the inverse."""
+        if self.triangle is None:
+            return self.values @ self.root[:, -count:] ** 2
+        corner = lapack.dtrtri(self.triangle[-count:, -count:])[0]
+        return 1 - self.beta * np.einsum("ij,ij->i", corner, corner)
 
 # %% ../../nbs/23_direct.ipynb #e7c1b2f3
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ def solve_primal(lifted: Lifted, beta: float, pilot: Any) -> Solution:
             upper = blas.dsyrk(1.0, centred.T, beta=1.0, c=upper, overwrite_c=True)
         return upper.T
 
-    inverse = Inverse(lifted.total(total_scatter), beta)
+    inverse = Inverse(lifted.total(total_scatter, result_size=width**2), beta)
 
     def pulls(sample: Sample) -> Array:
         parts = (lifting.floats(sample.X[part]) for part in slices(len(sample.codes), 2048))
@@ -100,35 +109,36 @@ def solve_primal(lifted: Lifted, beta: float, pilot: Any) -> Solution:
     return Solution(weights, inverse.floor, lifted.rows.call(pulls, pilot) if beta else None)
 
 
-def centre_kernel(K: Array, weights: Array) -> Array:
-    """In place, centre and weight the lifted rows behind K. Returns K's old row means."""
+def centre_kernel(K: Array, weights: Array) -> None:
+    """In place, centre and weight the lifted rows behind K."""
     means = K @ weights / weights.sum()
     K -= means
     K -= (means - means @ weights / weights.sum())[:, None]
     K *= np.sqrt(weights)
     K *= np.sqrt(weights)[:, None]
-    return means
 
 
 def solve_dual(
     lifting: Lifting, class_factors: Array, beta: float, everything: Sample, pilot: Sample
 ) -> Solution:
     """Solve through the (n, n) kernel of all the distinct rows."""
-    G, U = lifting.floats(everything.X)
-    weights = everything.weights * class_factors[everything.codes]
-    shares, root = weights / weights.sum(), np.sqrt(weights)[:, None]
-    K = kernel(G, U, G, U)
-    means = centre_kernel(K, weights)
-    inverse = Inverse(K, beta)
-    scores = class_scores(np.bincount(everything.codes, weights))[everything.codes]
-    alpha = root * inverse(root * scores)
-    W = adjoint(G, U, alpha - np.outer(shares, alpha.sum(axis=0)))
-    if not beta:
-        return Solution(W, inverse.floor)
+    others = np.flatnonzero(~np.isin(everything.hashes, pilot.hashes))
+    by_hash = np.argsort(everything.hashes)
+    order = np.r_[others, by_hash[np.searchsorted(everything.hashes, pilot.hashes, sorter=by_hash)]]
+    codes = everything.codes[order]
+    weights = everything.weights[order] * class_factors[codes]
 
-    g, u = lifting.floats(pilot.X)
-    cross = kernel(G, U, g, u)
-    along_mean = shares @ cross
-    own = np.sum(g**2, axis=1) * np.sum(u**2, axis=1) - 2 * along_mean + shares @ means
-    cross -= along_mean + (means - shares @ means)[:, None]
-    return Solution(W, inverse.floor, (own - inverse.quadratic(root * cross)) / beta)
+    parts = [slice(start, start + 1024) for start in range(0, len(order), 1024)]
+    blocks = [(part, lifting.factors(everything.X[order[part]])) for part in parts]
+    K = np.empty((len(order), len(order)))
+    for (a, first), (b, second) in combinations_with_replacement(blocks, 2):
+        K[a, b] = kernel(*first, *second)
+        K[b, a] = K[a, b].T
+    centre_kernel(K, weights)
+    inverse, root = Inverse(K, beta), np.sqrt(weights)[:, None]
+
+    alpha = root * inverse(root * class_scores(np.bincount(codes, weights))[codes])
+    alpha -= np.outer(weights / weights.sum(), alpha.sum(axis=0))
+    W: Any = sum(adjoint(G, U, alpha[part]) for part, (G, U) in blocks)
+    pulls = inverse.leverages(len(pilot.codes)) / weights[len(others) :] if beta else None
+    return Solution(W, inverse.floor, pulls)

@@ -20,7 +20,7 @@ from .._fisher.scoring import class_scores, score_targets
 from .._networks.network import with_ones
 from .._networks.patterns import all_gates, distinct_gates, row_space
 from .._networks.relaxation import row_kronecker
-from .cg import Preconditioner, cg_steps
+from .cg import Preconditioner, cg_steps, regression_weights
 from .metric import BIAS_SPREAD
 from .operator import Basis, Lifted, Lifting, forward, identity_basis
 from .rows import ArrayRows, Sample
@@ -121,7 +121,7 @@ def _rough_fit(rows: ArrayRows, gates: Array, beta: float, W: Array | None) -> t
     steps = cg_steps(lifted, beta, Preconditioner(lifted, beta, 300), W=W)
     *_, step = islice(steps, 10 if W is None else 4)
     counts, means = lifted.class_means
-    weights = step.regression(score_targets(counts, means))
+    weights = regression_weights(step.W, score_targets(counts, means))
     fitted = map_chunks(
         lambda X: forward(*lifted.lifting.floats(X), weights), rows.X, len(counts) - 1
     )

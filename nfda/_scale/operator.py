@@ -52,8 +52,10 @@ def adjoint(G: Array, U: Array, Z: Array) -> Array:
 
 def kernel(G: Array, U: Array, other_G: Array, other_U: Array) -> Array:
     """Inner products between two sets of lifted rows."""
-    products = G @ other_G.T
-    products *= U @ other_U.T
+    products = U @ other_U.T
+    if G.dtype == bool:  # counts of shared gates are exact in float32, at twice the speed
+        G, other_G = G.astype(np.float32), other_G.astype(np.float32)
+    products *= G @ other_G.T
     return products
 
 # %% ../../nbs/22_operator.ipynb #358dd4da
@@ -165,7 +167,12 @@ class Lifted:
         in_memory = isinstance(source, np.ndarray)
         return size <= CACHE_BYTES and (in_memory or size <= self.rows.X.size)
 
-    def total(self, function: Callable[[Array, Array, Block], T], dtype: Any = np.float64) -> T:
+    def total(
+        self,
+        function: Callable[[Array, Array, Block], T],
+        dtype: Any = np.float64,
+        result_size: int = 0,
+    ) -> T:
         """Sum `function(G, U, block)` over the rows."""
         lifting, class_factors, classes = self.lifting, self.class_factors, self.rows.classes
         memory = self.memory if isinstance(self.rows, ArrayRows) else None
@@ -191,7 +198,7 @@ class Lifted:
         def share(sample: Sample) -> T:
             return sample_rows(sample, classes).reduce(lambda block: work(block, None))
 
-        result: Any = self.rows.reduce(work)
+        result: Any = self.rows.reduce(work, result_size)
         return result if self.held_out is None else result - self.rows.call(share, self.held_out)
 
     @cached_property

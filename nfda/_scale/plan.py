@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['QUICK', 'PILOT_ROWS', 'NETWORK_WEIGHTS', 'cheapest_solver', 'automatic_gates', 'memory_limit', 'check_memory',
-           'check_solver', 'check_program']
+           'check_solver', 'fitting_solver', 'check_program']
 
 # %% ../../nbs/28_plan.ipynb #5bf5e746
 import os
@@ -19,7 +19,10 @@ PILOT_ROWS = 2000
 def cheapest_solver(n_rows: int, shape: tuple[int, int], n_classes: int, beta: float) -> str:
     """The solver that costs least, for lifting factors of the widths in `shape`."""
     n, width = float(n_rows), float(shape[0] * shape[1])
-    direct = {"primal": n * width**2 + width**3 / 3, "dual": 2 * n**2 * sum(shape) + n**3 / 3}
+    direct = {
+        "primal": n * width**2 + width**3 / 3,
+        "dual": n**2 * (shape[0] / 2 + shape[1]) + n**3 / 3,
+    }
     best = min(direct, key=direct.__getitem__)
     iterative = 150 * n * width * max(n_classes - 1, 6)  # few columns are no cheaper than six
     return best if beta == 0 or direct[best] <= max(QUICK, iterative) else "cg"
@@ -33,8 +36,10 @@ def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> 
     if n_rows <= 6000:
         affordable = min(2000.0, max(100.0, 4.0 * n_rows))
     else:
-        width = min(27_000, 1.5e10 / (n_rows * max(n_classes - 1, 2)))
+        width = min(27_000, 1.2e10 / (n_rows * max(n_classes - 1, 2)))
         affordable = min(2000.0, width / (rank + 1))
+        if cheapest_solver(n_rows, (int(affordable), rank + 1), n_classes, 1.0) == "dual":
+            affordable = n_rows / 3
     return int(max(10, min(affordable, NETWORK_WEIGHTS / (n_features * n_classes))))
 
 # %% ../../nbs/28_plan.ipynb #713be35d
@@ -64,8 +69,15 @@ def check_solver(solver: str, n_rows: int, shape: tuple[int, int], n_classes: in
     if solver != "cg":
         side = width if solver == "primal" else float(n_rows)
         check_memory(3 * side**2, request, "Use solver='cg' or 'auto', with beta > 0.")
-    buffers = 12 * width * n_classes + 3 * PILOT_ROWS * sum(shape)
+    buffers = 16 * width * n_classes + 3 * PILOT_ROWS * sum(shape)
     check_memory(buffers + n_rows * shape[0] / 8, request, "Lower n_gates or max_rank.")
+
+
+def fitting_solver(n_rows: int, shape: tuple[int, int], n_classes: int, beta: float) -> str:
+    """The cheapest solver, or cg if that one's matrix is too large for this machine."""
+    solver = cheapest_solver(n_rows, shape, n_classes, beta)
+    side = float(n_rows if solver == "dual" else shape[0] * shape[1])
+    return "cg" if beta != 0 and 8 * 3 * side**2 > memory_limit() else solver
 
 
 def check_program(recovery: str, n_rows: int, n_features: int, n_programs: int) -> None:

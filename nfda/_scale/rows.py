@@ -16,7 +16,7 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from .._fisher.chunks import dense, slices
+from .._fisher.chunks import CHUNK_ENTRIES, chunk_mapper, dense, slices
 from .._fisher.scatter import Array
 
 T = TypeVar("T")
@@ -92,8 +92,8 @@ class Rows(ABC):
     tick: Callable[[], object] = staticmethod(lambda: None)  # called often, to show progress
 
     @abstractmethod
-    def reduce(self, function: Callable[[Block], T]) -> T:
-        """The sum of `function` over all blocks."""
+    def reduce(self, function: Callable[[Block], T], result_size: int = 0) -> T:
+        """The sum of `function` over all blocks. Give `result_size`, in numbers, if it is large."""
 
     @abstractmethod
     def sample(self, quotas: Array, key: Callable[[Array], Array]) -> Any:
@@ -129,8 +129,11 @@ class ArrayRows(Rows):
                 self.tick()
                 yield Block(self.X[kept], self.codes[kept], self.weights[kept], positions)
 
-    def reduce(self, function: Callable[[Block], T]) -> T:
-        return reduce(merge, map(function, self.blocks()))
+    def reduce(self, function: Callable[[Block], T], result_size: int = 0) -> T:
+        # Threads would each hold one more of anything large.
+        small = max(result_size, 16 * self.shape[1]) <= CHUNK_ENTRIES
+        with chunk_mapper(len(list(slices(*self.shape, least=16))) if small else 1) as mapper:
+            return reduce(merge, mapper(function, self.blocks()))
 
     def positions(self, quotas: Array, key: Callable[[Array], Array]) -> Sample:
         """A sample that holds the rows' positions in place of their values."""

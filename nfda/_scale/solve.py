@@ -17,7 +17,7 @@ import numpy as np
 from .._fisher.scatter import Array, Moments, between_root, indicators
 from .._fisher.scoring import class_scores, fisher_axes, score_targets
 from .._networks.certificate import log_objective, log_upper_bound, relative_gap
-from .cg import Preconditioner, cg_steps
+from .cg import Preconditioner, cg_steps, regression_weights
 from .columns import Summary, all_distinct
 from .direct import Solution, solve_dual, solve_primal
 from .leave_one_out import left_out
@@ -128,7 +128,8 @@ def _hold_out(task: Task, precondition: Preconditioner, dtype: Any) -> tuple[Arr
     for step in islice(cg_steps(lifted, task.beta, precondition, dtype), min(task.max_iter, 30)):
         if step.gain < 0.01 * step.W.shape[1]:
             break
-    embedding = task.embed_pilot(lifted, step.regression(score_targets(*lifted.class_means)))
+    weights = regression_weights(step.W, score_targets(*lifted.class_means))
+    embedding = task.embed_pilot(lifted, weights)
     codes = task.pilot_labels[0]
     embedding[~held & (np.bincount(codes, held)[codes] >= 3)] = np.nan  # not needed, not honest
     return step.W, embedding
@@ -152,14 +153,14 @@ def _iterate(task: Task) -> tuple[Verdict, int, Array]:
         W, held_out = _hold_out(task, precondition, quick)
 
     n_iter, M = 0, score_targets(*lifted.class_means)
-    for dtype, target in [(quick, 0.8 * aim), (np.float64, 0.3 * aim), (np.float64, 0.01 * aim)]:
+    for dtype, target in [(quick, 0.6 * aim), (np.float64, 0.8 * aim), (np.float64, 0.01 * aim)]:
         for step in islice(cg_steps(lifted, beta, precondition, dtype, W), task.max_iter - n_iter):
-            n_iter, W = n_iter + 1, step.W
+            n_iter, W = n_iter + 1, step.provable
             done = np.log(max(step.gap, aim)) / np.log(aim)
             task.report(float(done), f"step {n_iter}, gap {step.gap:.0e}")
             if step.gap <= target:
                 break
-        verdict = task.verify(Solution(step.regression(M), beta))
+        verdict = task.verify(Solution(regression_weights(step.provable, M), beta))
         if verdict.gap <= max(aim, 1e-12) or n_iter >= task.max_iter:
             break
     return verdict, n_iter, held_out
