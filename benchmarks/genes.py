@@ -13,6 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from nfda import FisherLDA, PenalizedLDA, SparseLDA, SparseLDACV
 from nfda.datasets import load_dataset
@@ -95,6 +96,7 @@ def measure(model: Any, X: Any, y: Any, seed: int) -> tuple[float, int, float]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    threadpool_limits(1)
     # Methods take turns on each split, so that a change in the machine's load touches all alike.
     runs = [
         [[measure(model, X, y, seed) for model in MODELS.values()] for seed in range(10)]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from common import isolated, peak_gb, publish, table, timed
+from threadpoolctl import threadpool_limits
 
 from nfda import FisherLDA, NeuralFDA, SparseLDA
 
-TALL, WIDE = [(100_000, 20), (1_000_000, 20)], [(200, 50_000), (200, 500_000)]
+TALL, WIDE = [(500_000, 20), (5_000_000, 20)], [(200, 50_000), (200, 500_000)]
 NETWORK: dict[str, Any] = {"n_gates": 10, "random_state": 0, "verbose": False}
 CASES = {
     "NeuralFDA, primal": (NeuralFDA(solver="primal", **NETWORK), TALL),
@@ -26,6 +27,7 @@ def generate(shape: tuple[int, int]) -> tuple[Any, Any]:
 
 
 def run(model: Any, shape: tuple[int, int]) -> tuple[float, float, float]:
+    threadpool_limits(1)
     X, y = generate(shape)
     before = peak_gb()
     return timed(model.fit, X, y)[1], X.nbytes / 1e9, peak_gb() - before

@@ -24,7 +24,7 @@ from ._fisher.scatter import Array
 
 # %% ../nbs/62_plots.ipynb #0e89ee3b
 _COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555"]
-_MARKERS = "o^sDvPX*<"
+_MARKERS = "o^sDv<>pd"  # all solid and convex: crosses and stars vanish when drawn small
 
 
 def _axes(ax: Axes | None) -> Axes:

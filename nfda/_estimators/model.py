@@ -7,7 +7,6 @@ __all__ = ['LinearMap', 'RayNetwork', 'as_network', 'signs_for', 'Model']
 
 # %% ../../nbs/30_model.ipynb #b75bc3bd
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,19 +48,16 @@ class RayNetwork:
     def __call__(self, X: Any) -> Array:
         return map_chunks(self._forward, X, len(self.offset), 16 * NEURON_BLOCK)
 
-    @cached_property
-    def _blocks(self) -> list[tuple[slice, Array]]:
-        size = max(1, NEURON_BLOCK // len(self.offset))
-        parts = (slice(start, start + size) for start in range(0, self.steps.shape[1], size))
-        return [(part, np.ascontiguousarray(self.weights[:, :, part])) for part in parts]
-
     def _forward(self, X: Array) -> Array:
         centred = self.basis.centred(X)
         U, inputs = with_ones(self.basis.features(centred)), centred @ self.gates[:-1]
         out = np.tile(self.offset, (len(X), 1))
-        for part, weights in self._blocks:
+        size = max(1, NEURON_BLOCK // len(self.offset))
+        for first in range(0, inputs.shape[1], size):
+            part = slice(first, first + size)
+            along = np.tensordot(U, self.weights[:, :, part], axes=1)
             across = (inputs[:, part] + self.gates[-1, part])[:, None] * self.steps[:, part]
-            out += neuron_pair(np.tensordot(U, weights, axes=1), across).sum(axis=2)
+            out += neuron_pair(along, across).sum(axis=2)
         return out
 
     def plain(self) -> Network:
