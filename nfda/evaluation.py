@@ -105,10 +105,20 @@ def held_out_fisher_ratio(
     sample_weight: ArrayLike | None = None,
     log: bool = False,
 ) -> float:
-    """Fisher's ratio of the `out_of_fold_embedding`, whose parameters it takes.
+    """Fisher's ratio of the `out_of_fold_embedding`.
 
-    ``X`` has shape (n_samples, n_features) and ``y`` (n_samples,). With ``log=True`` it returns
-    the logarithm.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    estimator, cv, groups, sample_weight
+        As in `out_of_fold_embedding`.
+    log : bool, default=False
+        Return the logarithm.
+
+    Returns
+    -------
+    float
     """
     Z = out_of_fold_embedding(estimator, X, y, cv=cv, groups=groups, sample_weight=sample_weight)
     return fisher_ratio(Z, y, sample_weight=sample_weight, log=log)

@@ -19,6 +19,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
+from ._estimators.base import Discriminant
 from ._fisher.chunks import dense
 from ._fisher.scatter import Array
 
@@ -112,6 +113,8 @@ def plot_decision_regions(
     -------
     matplotlib Axes
     """
+    if not isinstance(model, Discriminant):
+        raise ValueError(f"Expected a fitted nfda estimator, got {type(model).__name__}.")
     points, on_inputs = np.asarray(model.transform(X)), model.n_features_in_ == 2
     if on_inputs:
         points = dense(X)

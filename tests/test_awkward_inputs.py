@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
-from nfda import FisherLDA, NeuralFDA, SparseLDA, fisher_ratio
+from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, fisher_ratio
 from nfda.evaluation import held_out_fisher_ratio
 
 
@@ -106,6 +106,31 @@ def test_priors_move_probabilities_only(estimator, blobs):
     assert_close(listed.transform(X_new), plain.transform(X_new))
     expected = plain.predict_proba(X_new) * [0.1, 0.1, 0.8]
     assert_close(listed.predict_proba(X_new), expected / expected.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("solver", ["dual", "cg"])
+def test_priors_with_every_solver(solver, blobs):
+    X, y, X_new, _ = blobs
+    model = NeuralFDA(n_gates=10, priors=[0.1, 0.1, 0.8], solver="primal", random_state=0)
+    other = clone(model).set_params(solver=solver)
+    assert_same_model(other.fit(X, y), X_new, model.fit(X, y), X_new)
+
+
+def test_every_row_given_twice(estimator, blobs):
+    X, y, X_new, _ = blobs
+    doubled = clone(estimator).fit(np.vstack([X, X]), np.r_[y, y])
+    assert_same_model(doubled, X_new, estimator.fit(X, y), X_new)
+
+
+def test_pattern_ignores_a_channel_that_only_cancels_noise(linear_estimator, rng):
+    y, hum = np.arange(2000) % 2, rng.normal(size=2000)
+    X = np.column_stack([2 * y + hum, hum]) + 0.05 * rng.normal(size=(2000, 2))
+    model = linear_estimator.fit(X, y)
+    weights, pattern = model.components_[0], model.patterns_[0]
+    if abs(weights[1]) > 0.8 * abs(weights[0]):
+        assert abs(pattern[1]) < 0.15 * abs(pattern[0])
+    else:  # a diagonal covariance cannot see that the noise is shared
+        assert isinstance(model, PenalizedLDA)
 
 
 def test_rows_one_by_one(estimator, blobs):

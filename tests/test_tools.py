@@ -95,6 +95,8 @@ def test_regions_in_the_plane_of_the_embedding(blobs):
     X, y, _, _ = blobs
     ax = plots.plot_decision_regions(FisherLDA().fit(X, y), X, y)
     assert len(np.unique(ax.images[0].get_array().reshape(-1, 4), axis=0)) == 3
+    with pytest.raises(ValueError, match="got Pipeline"):
+        plots.plot_decision_regions(make_pipeline(FisherLDA()).fit(X, y), X, y)
     with pytest.raises(ValueError, match="n_components=2"):
         plots.plot_decision_regions(FisherLDA(1).fit(X, y), X, y)
     plt.close("all")

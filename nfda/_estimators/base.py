@@ -134,29 +134,78 @@ class Discriminant(
         return run(validate_data(self, X, reset=False, accept_sparse="csr"))
 
     def transform(self, X: Any) -> Array:
-        """Embed (n_samples, n_features) rows as (n_samples, n_components).
+        """Embed rows in Fisher's coordinates.
 
         On the training rows the axes are centred, ordered by separation, and have unit variance
         within classes.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            Lazy if X is a Dask array.
         """
         return self._apply(lambda _, Z: Z, X)
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class of each row, of shape (n_samples,)."""
+        """The likeliest class of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Lazy if X is a Dask array.
+        """
         check_is_fitted(self)
         classes = self.classes_
         return self._apply(lambda model, Z: classes[model.rule(Z).argmax(axis=1)], X)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Log probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
+        """Log probabilities, in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Lazy if X is a Dask array.
+        """
         return self._apply(lambda model, Z: model.rule(Z), X)
 
     def predict_proba(self, X: Any) -> Array:
-        """Probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
+        """Probabilities, in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Lazy if X is a Dask array.
+        """
         return self._apply(lambda model, Z: np.exp(model.rule(Z)), X)
 
     def decision_function(self, X: Any) -> Array:
-        """Log probabilities (n_samples, n_classes); for two classes, log odds (n_samples,)."""
+        """Log probabilities; for two classes, the log odds of the second.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+            Lazy if X is a Dask array.
+        """
         logs = self._apply(lambda model, Z: model.rule(Z), X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
@@ -169,6 +218,10 @@ class Discriminant(
 
         The file is written atomically, to exactly this path, and holds no pickle and no
         training rows.
+
+        Parameters
+        ----------
+        path : str or path-like
         """
         attributes, parameters = self._saved_attributes(), self.get_params(deep=False)
         if not can_save(parameters.get("cv")):
@@ -254,7 +307,16 @@ class LinearDiscriminant(Discriminant):
         return self._map.center
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """Map (n_samples, n_components) back to the best linear guess (n_samples, n_features)."""
+        """Map embedded rows back to the best linear guess of their features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
         patterns, Z = self.patterns_, check_array(X)
         if Z.shape[1] != len(patterns):
             raise ValueError(f"Got {Z.shape[1]} columns; the embedding has {len(patterns)}.")

@@ -60,7 +60,16 @@ class Network:
         return len(self.b1)
 
     def __call__(self, X: Any) -> Array:
-        """Map (n_samples, n_features) inputs to (n_samples, n_outputs) outputs."""
+        """Run the network, in float64.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_outputs)
+        """
         X = check_array(X, accept_sparse="csr")
         if X.shape[1] != len(self.center):
             raise ValueError(f"X has {X.shape[1]} features; the network takes {len(self.center)}.")

@@ -39,7 +39,7 @@ def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> 
         width = min(27_000, 1.2e10 / (n_rows * max(n_classes - 1, 2)))
         affordable = min(2000.0, width / (rank + 1))
         if cheapest_solver(n_rows, (int(affordable), rank + 1), n_classes, 1.0) == "dual":
-            affordable = n_rows / 3
+            affordable = max(affordable, n_rows / 4)
     return int(max(10, min(affordable, NETWORK_WEIGHTS / (n_features * n_classes))))
 
 # %% ../../nbs/28_plan.ipynb #713be35d

@@ -117,15 +117,31 @@ class SparseDiscriminant(LinearDiscriminant):
         return Model(embed, replace(rule, sharpness=sharpness), facts)
 
     def get_support(self, indices: bool = False) -> Array:
-        """The selected features: a mask of shape (n_features,), or their indices."""
+        """The selected features.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Return their positions instead of a mask.
+
+        Returns
+        -------
+        ndarray of shape (n_features,), or (n_selected,) for indices
+        """
         mask = self.feature_importances_ > 0
         return np.flatnonzero(mask) if indices else mask
 
     def ranked_features(self, feature_names: ArrayLike | None = None) -> list[tuple[str, float]]:
-        """The selected features as (name, importance) pairs, most important first.
+        """The selected features by name, most important first.
 
-        Names come from ``feature_names`` of shape (n_features,), or else from the columns of the
-        training data, or else are x0, x1 and so on.
+        Parameters
+        ----------
+        feature_names : array-like of shape (n_features,), default=None
+            By default the columns of the training data, or else x0, x1 and so on.
+
+        Returns
+        -------
+        list of (name, importance), of length n_selected
         """
         importances = self.feature_importances_
         names = (
