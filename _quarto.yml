@@ -7,6 +7,7 @@ format:
   html:
     theme: cosmo
     toc: true
+    grid: { body-width: 950px }
 
 website:
   navbar:
