@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 
 def assert_close(actual, expected, tol=1e-6):
@@ -23,7 +24,8 @@ def assert_certified(model):
 def peak_bytes(function):
     tracemalloc.start()
     try:
-        function()
+        with threadpool_limits(1):  # each thread holds a chunk, and machines differ in threads
+            function()
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
