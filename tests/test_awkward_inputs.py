@@ -127,10 +127,11 @@ def test_pattern_ignores_a_channel_that_only_cancels_noise(linear_estimator, rng
     X = np.column_stack([2 * y + hum, hum]) + 0.05 * rng.normal(size=(2000, 2))
     model = linear_estimator.fit(X, y)
     weights, pattern = model.components_[0], model.patterns_[0]
-    if abs(weights[1]) > 0.8 * abs(weights[0]):
+    if isinstance(model, PenalizedLDA):  # its diagonal covariance cannot see the shared noise
+        assert abs(weights[1]) < 0.1 * abs(weights[0])
+    else:
+        assert abs(weights[1]) > 0.8 * abs(weights[0])
         assert abs(pattern[1]) < 0.15 * abs(pattern[0])
-    else:  # a diagonal covariance cannot see that the noise is shared
-        assert isinstance(model, PenalizedLDA)
 
 
 def test_rows_one_by_one(estimator, blobs):
@@ -177,6 +178,22 @@ def test_bad_data_leaves_nothing_behind(estimator, blobs, cause):
         estimator.fit(*BAD_DATA[cause](X, y))
     with pytest.raises(NotFittedError):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("method", ["transform", "predict", "predict_proba", "decision_function"])
+def test_overflow_is_an_error_and_not_the_first_class(estimator, blobs, method):
+    X, y, _, _ = blobs
+    estimator.fit(X / 1000, y)
+    with pytest.raises(ValueError, match="overflows"):
+        getattr(estimator, method)(np.eye(1, 6) * np.finfo(float).max)
+
+
+@pytest.mark.parametrize("model", [SparseLDA(), NeuralFDA(), NeuralFDA(n_neighbors=3)], ids=repr)
+def test_overflow_in_the_rule_alone(model, blobs):
+    model, row = clone(model).fit(*blobs[:2]), np.eye(1, 6) * 1e200
+    assert np.isfinite(model.transform(row)).all()
+    with pytest.raises(ValueError, match="overflows"):
+        model.predict(row)
 
 
 def test_a_failed_refit_keeps_the_old_model(estimator, blobs):

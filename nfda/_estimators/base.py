@@ -45,6 +45,16 @@ def fact(name: str) -> property:
     return property(read)
 
 
+_OVERFLOW = "X has values so far from the training data that the model's output overflows."
+
+
+def _log_proba(model: Model, Z: Array) -> Array:
+    logs = model.rule(Z)
+    if np.isnan(logs).any():  # argmax would read NaN as the first class
+        raise ValueError(_OVERFLOW)
+    return logs
+
+
 class Discriminant(
     ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
 ):
@@ -125,7 +135,11 @@ class Discriminant(
         def run(X: Any) -> Array:
             out = np.empty((X.shape[0], *example.shape[1:]), example.dtype)
             for part in slices(X.shape[0], 1):
-                out[part] = finish(model, model.embed(X[part]))
+                with np.errstate(over="ignore", invalid="ignore"):
+                    Z = model.embed(X[part])
+                    if not np.isfinite(Z).all():
+                        raise ValueError(_OVERFLOW)
+                    out[part] = finish(model, Z)
             return out
 
         if is_dask(X):
@@ -164,7 +178,7 @@ class Discriminant(
         """
         check_is_fitted(self)
         classes = self.classes_
-        return self._apply(lambda model, Z: classes[model.rule(Z).argmax(axis=1)], X)
+        return self._apply(lambda model, Z: classes[_log_proba(model, Z).argmax(axis=1)], X)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Log probabilities, in the order of ``classes_``.
@@ -178,7 +192,7 @@ class Discriminant(
         ndarray of shape (n_samples, n_classes)
             Lazy if X is a Dask array.
         """
-        return self._apply(lambda model, Z: model.rule(Z), X)
+        return self._apply(lambda model, Z: _log_proba(model, Z), X)
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities, in the order of ``classes_``.
@@ -192,7 +206,7 @@ class Discriminant(
         ndarray of shape (n_samples, n_classes)
             Lazy if X is a Dask array.
         """
-        return self._apply(lambda model, Z: np.exp(model.rule(Z)), X)
+        return self._apply(lambda model, Z: np.exp(_log_proba(model, Z)), X)
 
     def decision_function(self, X: Any) -> Array:
         """Log probabilities; for two classes, the log odds of the second.
@@ -206,7 +220,7 @@ class Discriminant(
         ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
             Lazy if X is a Dask array.
         """
-        logs = self._apply(lambda model, Z: model.rule(Z), X)
+        logs = self._apply(lambda model, Z: _log_proba(model, Z), X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
     def _saved_attributes(self) -> dict[str, Any]:

@@ -101,6 +101,7 @@ class NeighborRule:
 
     def __call__(self, Z: Array) -> Array:
         nearest = self._tree.query(Z, range(1, self.n_neighbors + 1), workers=-1)[1]
+        nearest %= len(self.points)  # a distance that overflows gets the index n
         tally = np.exp(self.fallback(Z))
         np.add.at(tally, (np.arange(len(Z))[:, None], self.codes[nearest]), self.votes[nearest])
         with np.errstate(divide="ignore"):
