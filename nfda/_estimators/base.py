@@ -192,7 +192,7 @@ class Discriminant(
         ndarray of shape (n_samples, n_classes)
             Lazy if X is a Dask array.
         """
-        return self._apply(lambda model, Z: _log_proba(model, Z), X)
+        return self._apply(_log_proba, X)
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities, in the order of ``classes_``.
@@ -220,7 +220,7 @@ class Discriminant(
         ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
             Lazy if X is a Dask array.
         """
-        logs = self._apply(lambda model, Z: _log_proba(model, Z), X)
+        logs = self._apply(_log_proba, X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
     def _saved_attributes(self) -> dict[str, Any]:

@@ -126,10 +126,8 @@ def network_basis(
 
     if whiten:
         return normalised(np.diag(variances**-0.5)), dropped
-    halfway, draw_weight = (
-        np.diag((variances + 0.1 * typical) ** -0.25),
-        summary.tally.draw_weight,
-    )
+    halfway = np.diag((variances + 0.1 * typical) ** -0.25)
+    draw_weight = summary.tally.draw_weight
     if not gated:  # quadratics are the same in any basis, so a stretch gains little
         return normalised(halfway), dropped
 

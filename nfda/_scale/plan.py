@@ -53,9 +53,18 @@ def memory_limit() -> float:
     return total / 2
 
 
+def _fits(n_numbers: float) -> bool:
+    return 8 * n_numbers <= memory_limit()
+
+
+def _direct_numbers(solver: str, n_rows: int, shape: tuple[int, int]) -> float:
+    side = float(shape[0]) * shape[1] if solver == "primal" else float(n_rows)
+    return 3 * side**2
+
+
 def check_memory(n_numbers: float, request: str, advice: str) -> None:
     """Refuse a request that would hold more float64 numbers than fit."""
-    if 8 * n_numbers > memory_limit():
+    if not _fits(n_numbers):
         raise ValueError(
             f"{request} needs about {8 * n_numbers / 1e9:,.1f} GB, and the limit here is "
             f"{memory_limit() / 1e9:.1f} GB. {advice}"
@@ -67,8 +76,8 @@ def check_solver(solver: str, n_rows: int, shape: tuple[int, int], n_classes: in
     width = float(shape[0]) * shape[1]
     request = f"solver='{solver}' on {n_rows:,} rows and {width:,.0f} lifted features"
     if solver != "cg":
-        side = width if solver == "primal" else float(n_rows)
-        check_memory(3 * side**2, request, "Use solver='cg' or 'auto', with beta > 0.")
+        advice = "Use solver='cg' or 'auto', with beta > 0."
+        check_memory(_direct_numbers(solver, n_rows, shape), request, advice)
     buffers = 16 * width * n_classes + 3 * PILOT_ROWS * sum(shape)
     check_memory(buffers + n_rows * shape[0] / 8, request, "Lower n_gates or max_rank.")
 
@@ -76,8 +85,9 @@ def check_solver(solver: str, n_rows: int, shape: tuple[int, int], n_classes: in
 def fitting_solver(n_rows: int, shape: tuple[int, int], n_classes: int, beta: float) -> str:
     """The cheapest solver, or cg if that one's matrix is too large for this machine."""
     solver = cheapest_solver(n_rows, shape, n_classes, beta)
-    side = float(n_rows if solver == "dual" else shape[0] * shape[1])
-    return "cg" if beta != 0 and 8 * 3 * side**2 > memory_limit() else solver
+    if solver == "cg" or beta == 0:
+        return solver
+    return solver if _fits(_direct_numbers(solver, n_rows, shape)) else "cg"
 
 
 def check_program(recovery: str, n_rows: int, n_features: int, n_programs: int) -> None:
