@@ -3,6 +3,8 @@ import tracemalloc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from nfda import NeuralFDA
+
 
 def assert_close(actual, expected, tol=1e-6):
     """Equal to `tol`, relative to the largest expected value."""
@@ -15,7 +17,9 @@ def assert_same_model(a, X_a, b, X_b, tol=1e-6):
 
 
 def assert_certified(model):
-    if hasattr(model, "certificate_"):
+    """A network has a sound certificate, and no other model claims one."""
+    assert hasattr(model, "certificate_") == isinstance(model, NeuralFDA)
+    if isinstance(model, NeuralFDA):
         proof = model.certificate_
         assert np.isclose(proof.log_network_ratio, proof.log_lifted_ratio, rtol=0, atol=1e-6)
         assert 0 <= proof.gap <= 1e-3

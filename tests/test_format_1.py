@@ -1,0 +1,90 @@
+"""Files saved by the first release. Never regenerate them: they stand for users' models."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import assert_close
+
+import nfda
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+FILES = sorted(FORMAT_1.glob("model_*.npz"))
+RENAMED = {"losses": "cv_losses_", "errors": "cv_errors_", "importances": "feature_importances_"}
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+
+
+def contents(path):
+    """The file's state as plain values, read as docs/saving.md says and without nfda."""
+    arrays = np.load(path)
+
+    def read(node):
+        match node:
+            case {"array": name}:
+                return arrays[name]
+            case {"dict": pairs}:
+                return {key: read(value) for key, value in pairs}
+            case {"tuple": items}:
+                return tuple(items)
+            case {"record": [name, fields]}:
+                return read(fields) | {"record": name}
+        return node
+
+    return read(json.loads(arrays["header"].tobytes())["state"])
+
+
+def test_the_files_are_all_there():
+    assert len(FILES) == 10
+
+
+@each_file
+def test_outputs(path):
+    model = nfda.load(path)
+    expected = np.load(FORMAT_1 / "expected.npz")
+    X = expected["X"]
+    assert_close(model.transform(X), expected[f"{path.stem}_embedding"], 1e-8)
+    assert_close(model.predict_proba(X), expected[f"{path.stem}_probabilities"], 1e-8)
+    assert model.classes_.tolist() == ["ash", "elm", "oak"]
+    if isinstance(model, nfda.NeuralFDA):
+        assert model.certificate_.n_neurons == model.network_.n_neurons
+        assert_close(model.network_(X), expected[f"{path.stem}_embedding"])
+    if "stream" in path.stem:
+        assert len(model.partial_fit(X[:2], ["fir", "fir"]).classes_) == 4
+
+
+@each_file
+def test_every_stored_fact_is_an_attribute(path):
+    model = nfda.load(path)
+    state = contents(path)
+    facts = state["attributes"]["_fitted"]["facts"]
+    assert type(model) is getattr(nfda, state["class"])
+    assert state["params"].items() <= model.get_params().items()
+    assert model.n_features_in_ == 3
+    assert len(model.get_feature_names_out()) == facts.pop("n_components")
+    if "certificate" in facts:
+        assert asdict(model.certificate_) | {"record": "Certificate"} == facts.pop("certificate")
+    if "loadings" in facts:
+        assert np.array_equal(model.get_support(), facts.pop("loadings").any(axis=1))
+    assert {"beta", "alpha"} & set(facts)
+    for name, value in facts.items():
+        np.testing.assert_array_equal(getattr(model, RENAMED.get(name, f"{name}_")), value, name)
+
+
+@each_file
+def test_saving_again_loses_nothing(path, tmp_path):
+    nfda.load(path).save(tmp_path / "again.npz")
+    np.testing.assert_equal(contents(tmp_path / "again.npz"), contents(path))
+
+
+@pytest.mark.parametrize("name", ["fisher", "neural"])
+def test_a_stream_solves_to_the_model_that_it_holds(name):
+    """A row of negligible weight makes it solve again, from the stored statistics."""
+    model = nfda.load(FORMAT_1 / f"model_{name}_stream.npz")
+    expected = np.load(FORMAT_1 / "expected.npz")
+    X = expected["X"]
+    model.set_params(beta=model.beta_)
+    centre = contents(FORMAT_1 / f"model_{name}_stream.npz")["attributes"]["_stream"]["summary"]
+    model.partial_fit(centre["means"][:1], ["ash"], sample_weight=[1e-12])
+    assert_close(model.transform(X), expected[f"model_{name}_stream_embedding"])

@@ -1,0 +1,105 @@
+"""Outputs and public signatures that a change to the code's structure must not move.
+
+After a change that is meant to move an output, run this file as a script to store the new ones.
+Lines may be added to signatures.txt. A line there may gain optional arguments, and nothing else.
+"""
+
+import inspect
+import re
+from dataclasses import astuple
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import assert_close
+from sklearn.base import clone
+
+from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV
+from nfda.inspection import input_importance
+
+PINNED = Path(__file__).parent / "pinned"
+SHAPES = {"small": (120, 5), "tall": (2400, 4), "wide": (36, 150)}
+FEW = {"n_gates": 6, "random_state": 0}
+CASES = {  # the estimator, the shape of its data, and the number of batches (0 for one `fit`)
+    "fisher": (FisherLDA(), "small", 0),
+    "fisher_classical": (FisherLDA(1, beta=0, priors=[0.2, 0.3, 0.5]), "small", 0),
+    "fisher_wide": (FisherLDA(within="summed"), "wide", 0),
+    "fisher_stream": (FisherLDA(standardize=True), "small", 3),
+    "relu": (NeuralFDA(random_state=0), "small", 0),
+    "relu_wide": (NeuralFDA(max_rank=10, **FEW), "wide", 0),
+    "relu_sampled": (NeuralFDA(standardize=True, **FEW), "tall", 0),
+    "relu_cg": (NeuralFDA(solver="cg", within="summed", **FEW), "small", 0),
+    "relu_unpenalised": (NeuralFDA(beta=0, solver="dual", **FEW), "small", 0),
+    "relu_min_norm": (NeuralFDA(recovery="min_norm", standardize=False, **FEW), "small", 0),
+    "relu_neighbors": (NeuralFDA(n_neighbors=4, n_components=1, **FEW), "small", 0),
+    "relu_greedy": (NeuralFDA(gates="greedy", **FEW), "small", 0),
+    "relu_stream": (NeuralFDA(max_rank=3, **FEW), "small", 3),
+    "poly": (NeuralFDA("poly", poly_coef=(0.5, 1.0, 2.0)), "small", 0),
+    "poly_stream": (NeuralFDA("poly"), "small", 3),
+    "group": (SparseLDA(), "wide", 0),
+    "group_short": (SparseLDA(max_features=4, n_components=1, refit=False), "wide", 0),
+    "logdet": (SparseLDA("logdet"), "wide", 0),
+    "log": (SparseLDA("log"), "wide", 0),
+    "elasticnet": (SparseLDA("elasticnet"), "wide", 0),
+    "cv": (SparseLDACV(alphas=4, cv=3), "wide", 0),
+    "penalized": (PenalizedLDA(max_features=8), "wide", 0),
+}
+ATTRIBUTES = (
+    "priors_ beta_ beta_curve_ gates_ components_ mean_ patterns_ alpha_ alphas_ cv_losses_ "
+    "cv_errors_ feature_importances_"
+).split()
+
+
+def outputs(name):
+    model, shape, n_batches = CASES[name]
+    model = clone(model)
+    rng = np.random.RandomState(0)  # unlike a Generator's, its stream never changes
+    n, d = SHAPES[shape]
+    y = np.arange(n + 8) % 4 % 3
+    X = rng.normal(size=(n + 8, d)) + 1.5 * np.eye(3, d)[y] + 2
+    weights = rng.randint(1, 4, size=n)
+    for i in range(n_batches):
+        batch = slice(i * n // n_batches, (i + 1) * n // n_batches)
+        model.partial_fit(X[batch], y[batch], sample_weight=weights[batch])
+    if not n_batches:
+        model.fit(X[:n], y[:n], weights)
+    found = {key: getattr(model, key, None) for key in ATTRIBUTES}
+    found["embedding"] = model.transform(X[n:])
+    found["probabilities"] = model.predict_proba(X[n:])
+    found["importance"] = input_importance(model, X[:n])
+    if isinstance(model, NeuralFDA):
+        found["certificate"] = astuple(model.certificate_)[1:4]
+    return {f"{name}.{key}": value for key, value in found.items() if value is not None}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_outputs(name):
+    stored = np.load(PINNED / "outputs.npz")
+    found = outputs(name)
+    assert set(found) == {key for key in stored if key.startswith(f"{name}.")}
+    for key, value in found.items():
+        assert_close(value, stored[key])
+
+
+def signature_of(dotted):
+    """The arguments and defaults of a public name, or None for an attribute."""
+    module, _, path = dotted.partition(":")
+    found = import_module(module)
+    for name in path.split("."):
+        found = getattr(found, name)
+    if not callable(found):
+        return None
+    parameters = inspect.signature(found).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def test_signatures():
+    for line in (PINNED / "signatures.txt").read_text().splitlines():
+        name, arguments = re.fullmatch(r"([^(]+)(\(.*\))?", line).groups()
+        assert signature_of(name) == arguments, name
+
+
+if __name__ == "__main__":
+    everything = {key: value for name in CASES for key, value in outputs(name).items()}
+    np.savez_compressed(PINNED / "outputs.npz", **everything)
