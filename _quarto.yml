@@ -1,6 +1,6 @@
 project:
   type: website
-  render: [index.ipynb, "nbs/*.ipynb", "docs/*.md"]
+  render: [index.ipynb, "nbs/**/*.ipynb", "docs/*.md"]
   resources: [LICENSE, CITATION.cff]
 
 format:

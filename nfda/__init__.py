@@ -1,13 +1,13 @@
 """Neural and sparse Fisher discriminant analysis, derived in notebooks."""
 
-from nfda._estimators.base import load
+from nfda import theory
 from nfda._estimators.fisher_lda import FisherLDA
+from nfda._estimators.loading import load
 from nfda._estimators.neural_fda import NeuralFDA
+from nfda._estimators.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from nfda._fisher.ratio import fisher_ratio
-from nfda._networks.certificate import Certificate
-from nfda._networks.network import Network
-from nfda._sparse.cross_validated import SparseLDACV
-from nfda._sparse.estimators import PenalizedLDA, SparseLDA
+from nfda._model.certificate import Certificate
+from nfda.theory._network import Network
 
 __all__ = [
     "Certificate",
@@ -19,5 +19,6 @@ __all__ = [
     "SparseLDACV",
     "fisher_ratio",
     "load",
+    "theory",
 ]
 __version__ = "0.1.0"

@@ -9,11 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from nfda import NeuralFDA, fisher_ratio
-from nfda._estimators import pipeline
-from nfda._networks import paper
-from nfda._networks.network import with_ones
-from nfda._networks.relaxation import lift_relu
+from nfda._model import networks
 from nfda.datasets import make_spirals
+from nfda.theory import lift_poly, lift_relu, with_ones
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 SOLVERS = ["primal", "dual", "cg"]
@@ -51,7 +49,7 @@ def forward_pass(net, X):
 def test_every_solver_matches_the_dense_optimum(seed, activation, within):
     X, y, gates, coef, beta = random_problem(seed)
     width = y.max() if seed % 3 else 1
-    lifted = lift_relu(with_ones(X), gates) if activation == "relu" else paper.lift_poly(X, coef)
+    lifted = lift_relu(with_ones(X), gates) if activation == "relu" else lift_poly(X, coef)
     optimum, outputs = dense_optimum(lifted, y, beta, within, width)
     shared = dict(gates=gates, poly_coef=coef, beta=beta, within=within, n_components=width)
     models = [NeuralFDA(activation, solver=s, standardize=False, **shared) for s in SOLVERS]
@@ -116,12 +114,12 @@ def test_cg_with_held_out_rows_reaches_its_tolerance(tol):
 
 
 def test_a_broken_network_is_caught(monkeypatch, blobs):
-    def lazy_recovery(lifting, W, offset, found):
-        ray = real(lifting, W, offset, found)
+    def lazy_recovery(*arguments):
+        ray = real(*arguments)
         return type(ray)(ray.basis, ray.gates, ray.weights, 1e-9 * ray.steps, ray.offset)
 
-    real = pipeline.recover_ray
-    monkeypatch.setattr(pipeline, "recover_ray", lazy_recovery)
+    real = networks.recover_ray
+    monkeypatch.setattr(networks, "recover_ray", lazy_recovery)
     with pytest.warns(ConvergenceWarning, match="network's log Fisher ratio"):
         NeuralFDA(n_gates=10, random_state=0).fit(*blobs[:2])
 

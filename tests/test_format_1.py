@@ -9,6 +9,8 @@ import pytest
 from helpers import assert_close
 
 import nfda
+from nfda._estimators import loading
+from nfda._io import format as file_format
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 FILES = sorted(FORMAT_1.glob("model_*.npz"))
@@ -88,3 +90,33 @@ def test_a_stream_solves_to_the_model_that_it_holds(name):
     centre = contents(FORMAT_1 / f"model_{name}_stream.npz")["attributes"]["_stream"]["summary"]
     model.partial_fit(centre["means"][:1], ["ash"], sample_weight=[1e-12])
     assert_close(model.transform(X), expected[f"model_{name}_stream_embedding"])
+
+
+@each_file
+def test_class_names_play_no_part(path, tmp_path):
+    kinds = [*loading.ESTIMATORS, *(layout.kind for layout in file_format.LAYOUTS.values())]
+    try:
+        for kind in kinds:
+            kind.__name__ = "Renamed"
+        nfda.load(path).save(tmp_path / "again.npz")
+    finally:
+        for kind in kinds:
+            kind.__name__ = kind.__qualname__
+    np.testing.assert_equal(contents(tmp_path / "again.npz"), contents(path))
+
+
+def test_migrations_run_in_order_on_older_files_only(tmp_path, monkeypatch):
+    def changing_beta(change):
+        def migrate(state):
+            facts = state["attributes"]["_fitted"].fields["facts"]
+            facts["beta"] = change(facts["beta"])
+            return state
+
+        return migrate
+
+    beta = nfda.load(FORMAT_1 / "model_ray.npz").beta_
+    steps = {1: changing_beta(lambda b: b + 1), 2: changing_beta(lambda b: 10 * b)}
+    monkeypatch.setattr(file_format, "FORMAT", 3)
+    monkeypatch.setattr(file_format, "MIGRATIONS", steps)
+    nfda.load(FORMAT_1 / "model_ray.npz").save(tmp_path / "format_3.npz")
+    assert nfda.load(tmp_path / "format_3.npz").beta_ == 10 * (beta + 1)

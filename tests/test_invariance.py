@@ -65,7 +65,7 @@ def test_sparse_input(estimator, problem, container):
 
 
 @pytest.mark.parametrize("model", [FisherLDA(), NeuralFDA(n_gates=8, random_state=0)], ids=repr)
-def test_data_larger_than_the_pilot(model, rng):
+def test_data_larger_than_the_tuning_sample(model, rng):
     y = rng.integers(3, size=9000)
     X, weights = rng.normal(size=(9000, 4)) + np.eye(3, 4)[y], rng.integers(3, size=9000)
     copies = rng.permutation(np.repeat(np.arange(9000), weights))

@@ -6,10 +6,9 @@ from helpers import assert_certified, assert_close, peak_bytes
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from nfda import FisherLDA, NeuralFDA
-from nfda._estimators import pipeline
-from nfda._fisher.chunks import map_chunks
-from nfda._scale import plan
+from nfda import FisherLDA, NeuralFDA, _budgets
+from nfda._chunks import map_chunks
+from nfda._data.rows import ArrayRows
 
 
 @pytest.mark.parametrize(
@@ -23,7 +22,7 @@ from nfda._scale import plan
     ],
 )
 def test_refusal_comes_before_any_pass(settings, advice, rng, monkeypatch):
-    monkeypatch.delattr(pipeline, "summarise")
+    monkeypatch.delattr(ArrayRows, "blocks")
     X = rng.random((2_000_000, 8), dtype=np.float32)
     with pytest.raises(ValueError, match=advice):
         NeuralFDA(**settings).fit(X, X[:, 0] > 0.5)
@@ -33,7 +32,7 @@ def test_auto_falls_back_to_cg_on_a_small_machine(rng, monkeypatch):
     X = rng.normal(size=(2500, 30))
     y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=200, random_state=0)
     assert model.fit(X, y).solver_ == "dual"
-    monkeypatch.setattr(plan, "memory_limit", lambda: 1e8)
+    monkeypatch.setattr(_budgets, "memory_limit", lambda: 1e8)
     assert model.fit(X, y).solver_ == "cg"
     assert_certified(model)
 

@@ -121,3 +121,18 @@ def test_a_failed_save_keeps_the_old_file(blobs, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert path.read_bytes() == b"old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_what_a_file_cannot_hold_is_said(blobs, tmp_path):
+    class Mine(FisherLDA):
+        pass
+
+    class Halves(RepeatedStratifiedKFold):
+        pass
+
+    path = tmp_path / "model.npz"
+    with pytest.raises(ValueError, match="subclass of FisherLDA"):
+        Mine().fit(*blobs[:2]).save(path)
+    with pytest.warns(UserWarning, match="cv cannot be saved"):
+        SparseLDACV(alphas=2, cv=Halves(n_splits=2, n_repeats=1)).fit(*blobs[:2]).save(path)
+    assert nfda.load(path).cv == 5

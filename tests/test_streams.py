@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris
 
 from nfda import FisherLDA, NeuralFDA
-from nfda._estimators import streamed_network
+from nfda._estimators import neural_fda
 
 X, y = load_iris(return_X_y=True)
 GATES = np.random.default_rng(0).normal(size=(5, 6))
@@ -82,9 +82,9 @@ def test_defaults_learn_from_a_stream():
 
 
 def test_one_solve_serves_many_batches(monkeypatch):
-    solves, real = [], streamed_network.ridge_from_moments
+    solves, real = [], neural_fda.solve_moments
     monkeypatch.setattr(
-        streamed_network, "ridge_from_moments", lambda *a, **k: solves.append(1) or real(*a, **k)
+        neural_fda, "solve_moments", lambda *a, **k: solves.append(1) or real(*a, **k)
     )
     model = streamed(NeuralFDA(gates=GATES, standardize=False), X, y, 5)
     assert not solves

@@ -1,0 +1,43 @@
+"""The book's mathematics as short dense functions: arrays in, arrays out.
+
+They are for reading, teaching and checking on small problems; the estimators are for real work.
+Numbers in round brackets are equations of Bartan and Pilanci (2022), or for the sparse functions
+of Wu, Wipf and Yun (2015). ``docs/theory.md`` lists each name with the chapter that derives it.
+"""
+
+from nfda.theory._algorithms import algorithm_1, algorithm_2, algorithm_3, algorithm_4
+from nfda.theory._cones import split_along_gate, split_by_program
+from nfda.theory._eigen import lift_poly, quadratic_neurons
+from nfda.theory._equivalence import penalised_separations, weighted_ridge
+from nfda.theory._fisher import binary_lda, multiclass_lda, scatter_matrices
+from nfda.theory._lasso import group_lasso, lambda_max, sparse_problem
+from nfda.theory._logdet import logdet_cost, logdet_descent
+from nfda.theory._patterns import all_gates, count_patterns, lift_relu, with_ones
+from nfda.theory._scoring import class_scores, log_objective_bounds
+
+__all__ = [
+    "algorithm_1",
+    "algorithm_2",
+    "algorithm_3",
+    "algorithm_4",
+    "all_gates",
+    "binary_lda",
+    "class_scores",
+    "count_patterns",
+    "group_lasso",
+    "lambda_max",
+    "lift_poly",
+    "lift_relu",
+    "log_objective_bounds",
+    "logdet_cost",
+    "logdet_descent",
+    "multiclass_lda",
+    "penalised_separations",
+    "quadratic_neurons",
+    "scatter_matrices",
+    "sparse_problem",
+    "split_along_gate",
+    "split_by_program",
+    "weighted_ridge",
+    "with_ones",
+]

@@ -1,0 +1,161 @@
+"""The layers and conventions of docs/contributing.md."""
+
+import ast
+import json
+import re
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import nfda
+
+ROOT = Path(__file__).parent.parent
+LAYERS = [
+    "_budgets",
+    "_chunks",
+    "theory",
+    "_checks _progress _book",
+    "_fisher",
+    "_data",
+    "_features",
+    "_solvers",
+    "_choices",
+    "_model",
+    "_io",
+    "_estimators",
+    "datasets evaluation inspection plots",
+    "__main__",
+    "__init__",
+]
+HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in sorted((ROOT / "nfda").rglob("*.py"))
+    if path.stem != "_modidx"
+}
+
+
+def imports(tree, package="nfda"):
+    """Every dotted name imported anywhere in the tree, inside functions too."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def layer_of(name):
+    """The layer of a name in nfda. What comes from the package's front door is at the top."""
+    layer = [*name.split("."), ""][1]
+    return layer if layer in HEIGHT else "__init__"
+
+
+def layers_used(module, tree):
+    names = imports(tree, module.rpartition(".")[0])
+    return {layer_of(name) for name in names if name.split(".")[0] == "nfda"}
+
+
+def upward_imports(module, tree):
+    own = HEIGHT[module.split(".")[1]]
+    return {layer for layer in layers_used(module, tree) if HEIGHT[layer] > own}
+
+
+def code_of(notebook):
+    cells = json.loads(notebook.read_text("utf-8"))["cells"]
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+
+
+def test_imports_run_one_way():
+    upward = {module: upward_imports(module, tree) for module, tree in MODULES.items()}
+    assert {module: layers for module, layers in upward.items() if layers} == {}
+
+
+@pytest.mark.parametrize(
+    "line", ["from .._model.rule import Rule", "def f():\n import nfda", "from nfda import load"]
+)
+def test_an_upward_import_would_be_noticed(line):
+    assert upward_imports("nfda._data.rows", ast.parse(line))
+
+
+def test_theory_needs_only_the_chunks():
+    used = [layers_used(m, tree) for m, tree in MODULES.items() if m.startswith("nfda.theory")]
+    assert set().union(*used) == {"theory", "_chunks"}
+
+
+@pytest.mark.parametrize("library, layer", [("dask", "_data"), ("onnx", "_io")])
+def test_an_optional_library_is_named_in_one_layer(library, layer):
+    users = {
+        layer_of(module)
+        for module, tree in MODULES.items()
+        for name in imports(tree, module.rpartition(".")[0])
+        if name.split(".")[0] == library and name != "onnx.ModelProto"  # to_onnx's return type
+    }
+    assert users == {layer}
+
+
+def test_each_folder_of_notebooks_exports_its_own_part():
+    for notebook in ROOT.glob("nbs/**/*.ipynb"):
+        folder = notebook.relative_to(ROOT / "nbs").parts[:-1]
+        exported = re.findall(r"default_exp (\S+)", code_of(notebook))
+        if folder == ():
+            assert all(module.startswith("theory.") for module in exported), notebook
+        elif folder == ("guides",):
+            assert not exported, notebook
+        elif folder[0] == "engine" and ".ipynb_checkpoints" not in folder:
+            mirrored = [part.strip("_") for part in exported[0].split(".")]
+            assert mirrored == [*folder[1:], notebook.stem], notebook
+
+
+def test_guides_use_the_public_api():
+    guides = list(ROOT.glob("nbs/guides/*.ipynb"))
+    names = {name for guide in guides for name in imports(ast.parse(code_of(guide)))}
+    private = {name for name in names if "._" in name and not name.startswith("nfda._book.")}
+    assert guides and not private
+
+
+def test_thresholds_have_names():
+    """Inside a function, only numbers that belong to a formula or a shape."""
+    drawing = ("plots", "__main__", "_book", "datasets")  # sizes of figures and of data sets
+    bare = [
+        (module, node.lineno, node.value)
+        for module, tree in MODULES.items()
+        if layer_of(module) not in drawing
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef)
+        for statement in function.body
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+        if node.value not in (0, 0.5, 1, 2, 3, 4)
+    ]
+    assert bare == []
+
+
+def test_one_statement_a_line():
+    packed = [
+        (module, node.lineno)
+        for module, tree in MODULES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign)
+        if isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, ast.Tuple)
+    ]
+    assert packed == []
+
+
+def test_links_lead_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("nbs/**/[!.]*.ipynb")]
+    broken = [
+        (page.name, target)
+        for page in pages
+        if ".ipynb_checkpoints" not in page.parts
+        for target in re.findall(r"\]\(([\w./-]+(?:\.ipynb|\.md|/))\)", page.read_text("utf-8"))
+        if not (page.parent / target).exists()
+    ]
+    assert broken == []
+
+
+def test_every_name_in_theory_is_documented():
+    page = (ROOT / "docs" / "theory.md").read_text("utf-8")
+    for name in nfda.theory.__all__:
+        assert getattr(nfda.theory, name).__doc__ and f"`{name}(" in page, name
