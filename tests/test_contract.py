@@ -50,3 +50,12 @@ def test_import_is_light():
     heavy = {"cvxpy", "matplotlib", "dask", "onnx", "nbdev", "fastcore"}
     code = f"import sys, nfda; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_subclass_may_fix_some_arguments(blobs):
+    class Quadratic(NeuralFDA):
+        def __init__(self, beta=1.0):
+            super().__init__("poly", beta=beta)
+
+    X, y, _, _ = blobs
+    assert_close(Quadratic().fit_transform(X, y), NeuralFDA("poly", beta=1.0).fit_transform(X, y))

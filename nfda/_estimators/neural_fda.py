@@ -237,7 +237,8 @@ class NeuralFDA(Incremental[NetworkModel]):
             raise ValueError("solver='cg' needs beta > 0, as its bound divides by beta.")
 
     def _settings(self, n_features: int) -> Settings:
-        values = self.get_params() | {"poly_coef": check_poly_coef(self.poly_coef), "given": None}
+        values = dict(vars(self))
+        values.update(poly_coef=check_poly_coef(self.poly_coef), given=None)
         if self.tol == "auto":
             values["tol"] = None
         if self.activation == "poly":

@@ -9,6 +9,7 @@ __all__ = ['HELD_OUT_PARTS', 'WARM_UP_STEPS', 'WARM_UP_GAIN', 'DEFAULT_GAP', 'GA
 # %% ../../nbs/engine/solvers/solve.ipynb #4dbc0e38
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from math import prod
 
@@ -29,7 +30,7 @@ from .problem import Problem
 from .solution import HeldOut, Solution, tuning_outputs, verify
 
 # %% ../../nbs/engine/solvers/solve.ipynb #e0e602e4
-HELD_OUT_PARTS = 3  # at most one part in so many of a class, so that the rest still show it
+HELD_OUT_PARTS = 3  # a third of a class at most is held out, so that the rest still show it
 WARM_UP_STEPS = 30  # the rule needs the held-out embedding only roughly
 WARM_UP_GAIN = 0.01  # in log objective for each axis: the embedding has then settled
 
@@ -51,16 +52,16 @@ def _hold_out(
     W = regression_weights(step.W, score_targets(*rest.class_means))
     outputs = tuning_outputs(rest, tuning, W)
     # A row that was not held out is used only if its class has too few that were.
-    outputs.left_out[~held & (np.bincount(codes, held)[codes] >= LEAST_CLASS_ROWS)] = np.nan
-    return step.W, outputs
+    skipped = ~held & (np.bincount(codes, held)[codes] >= LEAST_CLASS_ROWS)
+    return step.W, replace(outputs, left_out=np.where(skipped[:, None], np.nan, outputs.left_out))
 
 # %% ../../nbs/engine/solvers/solve.ipynb #041f5abd
-DEFAULT_GAP = 1e-3  # 0.1% of the objective, far less than another draw of the gates moves it
+DEFAULT_GAP = 1e-3  # 0.1% of the objective; each further digit costs more passes over the rows
 GAP_RANGE = (1e-17, 0.999)  # a gap below rounding is never seen, and one of 1 says nothing
 FLOAT32_GAP = 1e-6  # the least that float32 products can prove
 FLOAT32_WEIGHT = (1e-15, 1e20)  # total weights whose sums stay well inside float32's range
 FLOAT32_CONDITION = 1e7  # float32 has seven digits
-EXACT_PARTS = 4  # the preconditioner inverts at most one direction in so many
+EXACT_PARTS = 4  # the preconditioner inverts a quarter of the directions at most, to stay cheap
 AIMS = (0.6, 0.8, 0.01)  # shares of the gap, in turn: cg's own estimate can be a little low
 
 
@@ -75,9 +76,8 @@ def _iterate(
     tol = float(np.clip(tol, *GAP_RANGE))
     in_range = FLOAT32_WEIGHT[0] < problem.class_means[0].sum() < FLOAT32_WEIGHT[1]
     quick = np.float32 if tol >= FLOAT32_GAP and in_range else np.float64
-    precondition = Preconditioner(
-        problem, min(budgets.EXACT_BLOCK_SIDE, side // EXACT_PARTS), quick
-    )
+    n_exact = min(budgets.EXACT_BLOCK_SIDE, side // EXACT_PARTS)
+    precondition = Preconditioner(problem, n_exact, quick)
     if precondition.diagonal.max() > FLOAT32_CONDITION * problem.penalty.beta:
         quick = np.float64
 
@@ -88,12 +88,8 @@ def _iterate(
         )
         *_, held_out = regress_directly(problem, direct, summary, tuning)
     else:
-        W, held_out = _hold_out(
-            problem,
-            summary,
-            tuning,
-            lambda rest: islice(cg_steps(rest, precondition, quick), max_iter),
-        )
+        steps = partial(cg_steps, precondition=precondition, dtype=quick)
+        W, held_out = _hold_out(problem, summary, tuning, lambda p: islice(steps(p), max_iter))
 
     n_iter = 0
     M = score_targets(*problem.class_means)

@@ -116,13 +116,12 @@ def solve_moments(
         solution = solution_of(W, moments.project(W), Penalty(0.0), n_components, within)
     else:
         values, vectors = spectrum(total)
-        penalty = gcv_penalty(
-            beta, values, vectors.T @ M / np.sqrt(values)[:, None], n_draws, lifted
-        )
+        projected = vectors.T @ M / np.sqrt(values)[:, None]
+        penalty = gcv_penalty(beta, values, projected, n_draws, lifted)
         floor = penalty.beta
         W = invert(total, penalty.beta)(M)
         solution = solution_of(W, moments.project(W), penalty, n_components, within)
         solution = with_mean_leverage(solution, values, n_draws)
-    return (
-        solution.bounded(moments.within(within) @ W, moments.means, floor) if lifted else solution
-    )
+    if not lifted:
+        return solution
+    return solution.bounded(moments.within(within) @ W, moments.means, floor)

@@ -40,9 +40,8 @@ def solve_wide(
                 yield (dense(X[:, basis.columns[part]])[used] - centre[part]) * basis.scale[part]
 
         K = reduce(np.add, (block @ block.T for block in blocks()))
-        dual = DualRidge(
-            K.copy(), codes, weights[used] * within_factors(summary.counts, within)[codes]
-        )
+        factors = within_factors(summary.counts, within)[codes]
+        dual = DualRidge(K.copy(), codes, weights[used] * factors)
         values, vectors = dual.spectrum
         penalty = gcv_penalty(beta, values, dual.projected, summary.n_draws)
         alpha = dual.solve(SpectralInverse(values, vectors, penalty.beta))
