@@ -14,7 +14,7 @@ lab: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	$(ONE_THREAD) $(VENV)/bin/nbdev-test --n-workers 2 $(NOTEBOOK_FLAGS)
-	$(ONE_THREAD) $(VENV)/bin/pytest -q -n 2 --dist loadfile
+	$(ONE_THREAD) $(VENV)/bin/pytest -q -n 2 --dist worksteal
 
 test-full:
 	$(MAKE) test NOTEBOOK_FLAGS="--flags slow"

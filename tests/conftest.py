@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV
+from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, _budgets
 
 ESTIMATORS = {
     "fisher": FisherLDA(),
@@ -30,6 +30,12 @@ def linear_estimator(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def small_tuning_sample(monkeypatch):
+    """For tests of the passes over many rows, whose time and memory tuning would dominate."""
+    monkeypatch.setattr(_budgets, "TUNING_ROWS", 600)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster, get_worker
 from helpers import assert_certified, assert_close, assert_same_model
 from sklearn.base import clone
 
-from nfda import FisherLDA, NeuralFDA, SparseLDA
+from nfda import FisherLDA, NeuralFDA, SparseLDA, _budgets
 
 CHUNKS = (5, 1700, 0, 300, 995)
 
@@ -25,7 +25,7 @@ def client():
 
 
 @pytest.fixture
-def data(rng):
+def data(rng, small_tuning_sample):
     y = np.repeat(["a", "b", "c"], [1500, 1000, 500])  # sorted, so chunks lack classes
     X = rng.normal(size=(3000, 5)) + 2 * (y[:, None] == list("abcde")) + 50
     return X, y, da.from_array(X, chunks=(CHUNKS, (2, 3))), da.from_array(y, chunks=700)
@@ -53,6 +53,14 @@ def test_equals_the_model_in_memory(client, data, model, rng):
         assert isinstance(lazy, da.Array) and lazy.shape == expected.shape
         same = np.testing.assert_array_equal if method == "predict" else assert_close
         same(lazy.compute(), expected)
+
+
+def test_cg_holds_rows_out_on_the_cluster(client, blobs, monkeypatch):
+    monkeypatch.setattr(_budgets, "EXACT_LEVERAGE_SIDE", 0)
+    X, y, X_new, _ = blobs
+    model = NeuralFDA(n_gates=2, solver="cg", random_state=0)
+    remote = clone(model).fit(da.from_array(X, chunks=(80, 6)), y)
+    assert_same_model(remote, X_new, model.fit(X, y), X_new)
 
 
 def test_wide_data(client, rng):

@@ -37,7 +37,7 @@ def test_auto_falls_back_to_cg_on_a_small_machine(rng, monkeypatch):
     assert_certified(model)
 
 
-def test_threads_change_nothing_and_are_given_back(rng):
+def test_threads_change_nothing_and_are_given_back(rng, small_tuning_sample):
     X = rng.normal(size=(20_000, 4))
     y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=5, beta=1.0, solver="cg", random_state=0)
     with threadpool_limits(1):
@@ -75,7 +75,7 @@ MODELS = [FisherLDA()] + [
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_memory_is_flat_on_a_memory_map(model, rng, tmp_path):
+def test_memory_is_flat_on_a_memory_map(model, rng, tmp_path, small_tuning_sample):
     y = rng.integers(2, size=100_000)
     np.save(
         tmp_path / "X.npy", (rng.normal(size=(len(y), 130)) + y[:, None] / 4).astype(np.float32)
