@@ -67,7 +67,7 @@ def outputs(name):
     found = {key: getattr(model, key, None) for key in ATTRIBUTES}
     found["embedding"] = model.transform(X[n:])
     found["probabilities"] = model.predict_proba(X[n:])
-    found["importance"] = input_importance(model, X[:n])
+    found["importance"] = input_importance(model, X[n:])  # training rows can lie on a kink
     if isinstance(model, NeuralFDA):
         found["certificate"] = astuple(model.certificate_)[1:4]
     return {f"{name}.{key}": value for key, value in found.items() if value is not None}
