@@ -4,19 +4,22 @@
 
 # %% auto #0
 __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT_ROWS', 'PRODUCT_COLUMNS', 'KERNEL_TILE',
-           'CACHE_BYTES', 'CACHE_COLUMNS', 'SKETCH_SIZE', 'TUNING_ROWS', 'TUNING_ENTRIES', 'GREEDY_ENTRIES',
-           'LEAST_SAMPLE', 'QUICK_OPERATIONS', 'CHEAP_CG_STEP', 'EXACT_LEVERAGE_SIDE', 'EXACT_BLOCK_SIDE',
-           'WIDEST_GRAM', 'HISTORY_ENTRIES', 'HISTORY_STEPS', 'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'LEAST_GATES',
-           'MOST_GATES', 'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS',
-           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS',
-           'WIDEST_COVARIANCE', 'CHEAP_RANK', 'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK',
-           'MEMORY_SHARE', 'ASSUMED_MEMORY', 'BYTES_PER_NUMBER', 'GIGABYTE', 'memory_limit', 'fits_in_memory',
-           'check_memory']
+           'CACHE_BYTES', 'SPARSE_SHARE', 'CACHE_COLUMNS', 'SKETCH_SIZE', 'TUNING_ROWS', 'METRIC_ROWS', 'PILOT_ROWS',
+           'TUNING_ENTRIES', 'GREEDY_ENTRIES', 'LEAST_SAMPLE', 'QUICK_OPERATIONS', 'CHEAP_CG_STEP',
+           'EXACT_LEVERAGE_SIDE', 'EXACT_BLOCK_SIDE', 'WIDEST_GRAM', 'HISTORY_ENTRIES', 'HISTORY_STEPS',
+           'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES', 'LEAST_DUAL_GATES',
+           'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK', 'COSTLY_GATES',
+           'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
+           'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER',
+           'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 # %% ../nbs/engine/budgets.ipynb #1b413526
 # Passes over the rows
@@ -28,11 +31,14 @@ PRODUCT_ROWS = 512  # of lifted rows in one matrix product: enough for BLAS to r
 PRODUCT_COLUMNS = 256  # the same for the columns of wide data
 KERNEL_TILE = 1024  # the side of a square chunk
 CACHE_BYTES = 2**28  # for float32 factors between passes: enough for MNIST's
+SPARSE_SHARE = 0.05  # of the entries: with more non-zeros, a dense product is the quicker
 CACHE_COLUMNS = 128  # narrower rows are quicker to convert again than to keep
 
 # Samples
 SKETCH_SIZE = 2**14  # row hashes kept: counts the distinct rows to about 1%
-TUNING_ROWS = 2000  # a kernel of this side is diagonalised in about a second
+TUNING_ROWS = 2000  # their leverages cost a tenth of a second for each beta
+METRIC_ROWS = 1000  # a kernel of this side is factored in a fiftieth of a second
+PILOT_ROWS = 500  # and one of this side is diagonalised as quickly
 TUNING_ENTRIES = 2**24  # 134 MB, which makes the tuning sample of wide data smaller
 GREEDY_ENTRIES = 2**25  # 268 MB for each array of the greedy search
 LEAST_SAMPLE = 200  # rows, however wide they are: fewer would make any choice a guess
@@ -49,12 +55,14 @@ HISTORY_DIRECTIONS = 640  # each step solves a system of this side
 
 # The size of a network
 DUAL_ROWS = 6000  # up to here the dual takes seconds, so neither gates nor rank need rationing
+WALK_ROWS = 4000  # a larger dual tries its betas on so many rows, at a third of a second each
 LEAST_GATES = 10  # whatever they cost: fewer are hardly better than a line
 MOST_GATES = 2000  # the kernel is then within about 2% of its limit
 LEAST_DUAL_GATES = 100  # gates are nearly free in the dual, however few the rows
 PASS_OPERATIONS = 1.2e10  # multiplications in one cg pass: about half a second on a core
 MOST_LIFTED_FEATURES = 27_000  # cg's work between passes grows with this width
-NETWORK_WEIGHTS = 3_000_000  # a first layer of 24 MB
+NETWORK_WEIGHTS = 3_000_000  # 24 MB
+LARGE_NETWORK = (64, 2**24)  # to reach so many gates, a network may grow to so many weights
 COSTLY_GATES = 50  # cone programs and greedy picks pay for each gate, and are for small networks
 STREAM_FEATURES = 1500  # a stream merges a square matrix of this side, 18 MB, at every batch
 STREAM_GATES = (5, 200)  # the least and the most, for very wide and very narrow rows
@@ -71,19 +79,30 @@ LEAST_POLY_RANK = 20  # kept even if the first layer then passes NETWORK_WEIGHTS
 
 # Memory
 MEMORY_SHARE = 0.5  # of the machine's, for one request: the rest holds X and other programs
-ASSUMED_MEMORY = 16e9  # bytes, where the system does not say: a common laptop
 BYTES_PER_NUMBER = 8  # float64
 GIGABYTE = 1e9
 
 # %% ../nbs/engine/budgets.ipynb #3224057a
+def group_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The memory limits of this process's control groups and their parents, in bytes."""
+    with suppress(OSError):  # only Linux has them
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            name = "memory.limit_in_bytes" if controllers else "memory.max"  # version 1, or 2
+            for folder in (Path(group), *Path(group).parents):
+                path = root / "sys/fs/cgroup" / controllers / folder.relative_to("/") / name
+                with suppress(OSError, ValueError):  # no file, or "max"
+                    yield int(path.read_text())
+
+
 def memory_limit() -> float:
     """The most bytes that one request may need."""
-    total = ASSUMED_MEMORY
-    with suppress(AttributeError, ValueError, OSError):
-        total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(ValueError, OSError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return MEMORY_SHARE * total
+    if not (setting := os.environ.get("NFDA_MEMORY_GB")):
+        return MEMORY_SHARE * min([psutil.virtual_memory().total, *group_limits()])
+    with suppress(ValueError):
+        if float(setting) > 0:
+            return float(setting) * GIGABYTE
+    raise ValueError(f"NFDA_MEMORY_GB must be a positive number, got {setting!r}.")
 
 
 def fits_in_memory(n_numbers: float) -> bool:
@@ -95,5 +114,5 @@ def check_memory(n_numbers: float, request: str, advice: str) -> None:
     if not fits_in_memory(n_numbers):
         raise ValueError(
             f"{request} needs about {BYTES_PER_NUMBER * n_numbers / GIGABYTE:,.1f} GB, and the "
-            f"limit here is {memory_limit() / GIGABYTE:.1f} GB. {advice}"
+            f"limit here is {memory_limit() / GIGABYTE:.1f} GB (NFDA_MEMORY_GB sets it). {advice}"
         )

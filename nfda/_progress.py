@@ -6,6 +6,7 @@
 __all__ = ['QUIET_SECONDS', 'REDRAW_SECONDS', 'STAGES', 'Progress', 'progress_bar']
 
 # %% ../nbs/engine/progress.ipynb #f17c51bf
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,12 +43,15 @@ class Progress:
 
 @contextmanager
 def progress_bar(name: str, verbose: bool | str) -> Iterator[Progress]:
+    # A log file would get a line for each update. A notebook's stream is no terminal, but redraws.
+    redraws = "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
+    shown = sys.stderr is not None and (redraws if verbose == "auto" else verbose)
     with tqdm(
         desc=name,
         total=1.0,
         bar_format="{l_bar}{bar}| {elapsed}{postfix}",
         delay=QUIET_SECONDS if verbose == "auto" else 0,
-        disable=not verbose,
+        disable=not shown,
         leave=False,
         miniters=0,
         mininterval=REDRAW_SECONDS,

@@ -13,9 +13,10 @@ import numpy as np
 from scipy.linalg import polar
 
 from .metric import BIAS_SPREAD
-from .._chunks import Array
+from .._chunks import Array, Matrix
+from .._data.outliers import centre_and_radius
 from .._data.rows import Sample
-from .._features.feature_map import Basis
+from .._features.feature_map import Basis, with_bias
 from .._fisher.ratio import NEGLIGIBLE
 from ..theory import all_gates, with_ones
 from ..theory._network import ROUNDING
@@ -25,11 +26,10 @@ MOST_DRAWS = 20  # if so many rounds find too few patterns, the rows have hardly
 
 
 def gaussian_draw(
-    basis: Basis, features: Array, weights: Array, rng: np.random.Generator
+    basis: Basis, features: Matrix, weights: Array, rng: np.random.Generator
 ) -> Callable[[int], Array]:
     """A function that draws (rank + 1, count) gates which cut through these rows."""
-    mean = np.average(features, axis=0, weights=weights)
-    norm = np.sqrt(np.average(np.sum((features - mean) ** 2, axis=1), weights=weights)) or 1.0
+    mean, norm = centre_and_radius(features, weights)
     frame = None if basis.mixing is None else polar(basis.mixing)[0]
 
     def draw(count: int) -> Array:
@@ -40,7 +40,7 @@ def gaussian_draw(
     return draw
 
 
-def distinct_gates(X: Array, n_gates: int, draw: Callable[[int], Array]) -> Array:
+def distinct_gates(X: Matrix, n_gates: int, draw: Callable[[int], Array]) -> Array:
     """Up to `n_gates` columns from `draw(count)` with different, non-empty patterns on X."""
     found: dict[bytes, Array] = {}
     for _ in range(MOST_DRAWS):
@@ -57,9 +57,9 @@ def gaussian_gates(
     sample: Sample, basis: Basis, n_gates: int, seed: int, distinct: bool = True
 ) -> Array:
     """`n_gates` random gates on the centred columns; fewer if their patterns must be `distinct`."""
-    features = basis(sample.X)
+    features = basis.features(basis.centred(sample.X))
     draw = gaussian_draw(basis, features, sample.weights, np.random.default_rng(seed))
-    gates = distinct_gates(with_ones(features), n_gates, draw) if distinct else draw(n_gates)
+    gates = distinct_gates(with_bias(features), n_gates, draw) if distinct else draw(n_gates)
     return basis.pull_back_affine(gates)
 
 

@@ -36,7 +36,10 @@ def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> 
         affordable = min(budgets.MOST_GATES, min(budgets.MOST_LIFTED_FEATURES, width) / (rank + 1))
         if cheapest_solver(n_rows, (int(affordable), rank + 1), n_classes) == "dual":
             affordable = max(affordable, n_rows / DUAL_ROWS_PER_GATE)
-    affordable = min(affordable, budgets.NETWORK_WEIGHTS / (n_features * n_classes))
+    per_gate = n_classes * (n_features + n_classes)
+    wanted, most_weights = budgets.LARGE_NETWORK
+    storable = max(budgets.NETWORK_WEIGHTS / per_gate, min(wanted, most_weights / per_gate))
+    affordable = min(affordable, storable)
     return int(max(budgets.LEAST_GATES, affordable))
 
 

@@ -8,6 +8,7 @@ __all__ = ['M', 'L', 'E', 'P', 'all_or_nothing', 'Discriminant', 'LinearDiscrimi
 # %% ../../nbs/engine/estimators/base.ipynb #b60c3f01
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar, cast
 
@@ -19,17 +20,26 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks import check_labels, check_number, check_weights, encode_labels, resolve_priors
+from nfda._checks import (
+    check_labels,
+    check_number,
+    check_weights,
+    encode_labels,
+    resolve_class_weight,
+    resolve_priors,
+)
 from .._chunks import Array, Matrix, slices
-from .._data.cluster import DaskRows, is_dask, map_rows, whole_rows
-from .._data.rows import ArrayRows, Rows
+from .._data.cluster import DaskRows, computed, is_dask, map_rows, whole_rows
+from .._data.rows import ArrayRows, Rows, balancing_weights
 from .._data.summary import Summary, summarise, warn_about_columns
 from .._io.format import Saved, write_estimator
 from .._io.onnx import model_to_onnx
 from .._model.records import Checkpoint, LinearModel, Model
+from .._model.rule import LinearRule, NeighborRule
 
 # %% ../../nbs/engine/estimators/base.ipynb #e19ab346
 if TYPE_CHECKING:
@@ -78,15 +88,36 @@ class Discriminant(
     def _check_settings(self) -> None:
         check_number("n_components", self.n_components, 1, integer=True, also=[None])
 
+    def _whole_rows(self, X: Any, reset: bool) -> Any:
+        array, columns = whole_rows(X)
+        validate_data(self, columns, reset=reset, skip_check_array=True)
+        return array
+
     def _rows(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool) -> Rows:
+        """The checked rows, with `class_weight` in their weights."""
+        rows: Rows
         if is_dask(X):
-            X, y = validate_data(self, whole_rows(X), y, reset=reset, skip_check_array=True)
-            return DaskRows(X, y, sample_weight)
-        check_labels(y)
-        X, labels = validate_data(self, X, y, reset=reset, accept_sparse="csr")
-        weights = check_weights(sample_weight, len(labels))
-        classes, codes = encode_labels(labels, weights)
-        return ArrayRows(X, codes, weights, classes)
+            if y is None:
+                raise ValueError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            rows = DaskRows(self._whole_rows(X, reset), y, sample_weight)
+        else:
+            check_labels(y)
+            X, labels = validate_data(self, X, y, reset=reset, accept_sparse="csr")
+            weights = check_weights(sample_weight, len(labels))
+            classes, codes = encode_labels(labels, weights)
+            rows = ArrayRows(X, codes, weights, classes)
+            rows.labels = np.unique(labels)
+        if self.class_weight is None:
+            return rows
+        if self._balances_classes:
+            return rows.weighted(balancing_weights(rows))
+        return rows.weighted(resolve_class_weight(self.class_weight, rows.labels, rows.classes))
+
+    @property
+    def _balances_classes(self) -> bool:
+        return isinstance(self.class_weight, str) and self.class_weight == "balanced"
 
     def _start_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
         """Check the settings and the data, and forget any earlier fit."""
@@ -94,16 +125,21 @@ class Discriminant(
         rows = self._rows(X, y, sample_weight, reset=True)
         if len(rows.classes) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
-        self.classes_ = rows.classes
+        self.classes_ = rows.labels
         self._checkpoint = None
         return rows
 
     def _summarise(self, rows: Rows, uncentred: bool = False) -> tuple[Summary, Array]:
         """The columns' summary and the priors, with a warning for any odd column."""
         summary = summarise(rows)
-        priors = resolve_priors(self.priors, rows.classes, summary.counts)
+        priors = resolve_priors(self.priors, rows.labels, rows.classes, summary.counts)
         warn_about_columns(summary, getattr(self, "feature_names_in_", None), uncentred)
         return summary, priors
+
+    def _for_every_label(self, model: M, classes: Array) -> M:
+        """The model of these classes, giving probability 0 to the others in `classes_`."""
+        rule = cast(LinearRule | NeighborRule, model.rule)
+        return replace(model, rule=rule.among(np.isin(self.classes_, classes)))
 
     @property
     def _model(self) -> M:
@@ -134,8 +170,7 @@ class Discriminant(
             return out
 
         if is_dask(X):
-            X = validate_data(self, whole_rows(X), reset=False, skip_check_array=True)
-            return cast(Array, map_rows(run, X, example))
+            return cast(Array, map_rows(run, self._whole_rows(X, reset=False), example))
         return run(validate_data(self, X, reset=False, accept_sparse="csr"))
 
     def transform(self, X: Any) -> Array:
@@ -214,6 +249,25 @@ class Discriminant(
         logs = self._apply(_log_proba, X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose class is predicted correctly.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        float
+        """
+        predicted = self.predict(X)
+        if is_dask(predicted):
+            predicted, y, sample_weight = computed(predicted, y, sample_weight)
+        check_labels(y)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
     def _saved(self) -> Saved:
         names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config"]
         attributes = {name: vars(self)[name] for name in names if name in vars(self)}
@@ -246,7 +300,8 @@ class Discriminant(
         -------
         onnx.ModelProto
             With outputs ``embedding`` (n_samples, n_components), ``probabilities``
-            (n_samples, n_classes) and ``label`` (n_samples,).
+            (n_samples, n_classes) and ``label`` (n_samples,). A row that is not finite gets NaN,
+            and a label that is no class.
         """
         return model_to_onnx(self._model, self.classes_, self.n_features_in_, dtype)
 

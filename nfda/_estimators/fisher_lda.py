@@ -12,10 +12,11 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from .. import _budgets as budgets
-from .._checks import Priors, resolve_components
+from .._checks import ClassWeight, Priors, resolve_components
 from .._choices.metric import column_basis
 from .._chunks import Array
 from .._data.rows import Rows
+from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .base import LinearDiscriminant, all_or_nothing
 from .incremental import Incremental
@@ -23,6 +24,7 @@ from .._features.feature_map import Basis, identity_basis
 from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel
 from .._solvers.streams import SCATTER_COPIES, Stream, solve_moments, stream_of
+from .._solvers.tall import with_left_out_rows
 from .._solvers.wide import solve_wide
 
 # %% ../../nbs/engine/estimators/fisher_lda.ipynb #c320b72b
@@ -37,12 +39,17 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         Axes to keep: at most, and by default, min(n_classes - 1, n_features).
     beta : float or "auto", default="auto"
         The penalty on the standardised features. "auto" minimises the generalised
-        cross-validation error. 0 is textbook LDA.
+        cross-validation error. 0 is textbook LDA, rule included; otherwise the probabilities are
+        calibrated on left-out rows.
     standardize : bool or "auto", default="auto"
         True divides each column by its standard deviation. "auto" uses the deviation within
-        classes where the classes clearly differ. False leaves X as given.
+        classes where the classes clearly differ, and does not blow up columns that are mostly
+        blank. False leaves X as given.
     within : {"pooled", "summed"}, default="pooled"
         S_W is the sum of the classes' scatters, or of their covariances.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn, so it moves the embedding, the default
+        priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
 
@@ -71,12 +78,14 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         beta: float | str = "auto",
         standardize: bool | str = "auto",
         within: str = "pooled",
+        class_weight: ClassWeight = None,
         priors: Priors = None,
     ) -> None:
         self.n_components = n_components
         self.beta = beta
         self.standardize = standardize
         self.within = within
+        self.class_weight = class_weight
         self.priors = priors
 
     @all_or_nothing
@@ -103,20 +112,27 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         size = SCATTER_COPIES * float(min(rows.shape)) ** 2
         budgets.check_memory(size, request, "Use SparseLDA, or fewer features.")
         summary, priors = self._summarise(rows)
+        basis = column_basis(summary, self.standardize)
         if n_features <= n_rows:
             stream = stream_of(rows, summary, self._stream_features(rows, summary), self.within)
-            self._checkpoint = Checkpoint(stream, self.get_params(), from_fit=True)
-            self._fitted = self._solve_stream(stream, priors)
+            kept = stream.for_classes(self.classes_)
+            self._checkpoint = Checkpoint(kept, self.get_params(), from_fit=True)
+            scaled = stream.moments.select(basis.columns, basis.scale)
+            solution = solve_moments(scaled, summary.n_draws, self.beta, width, self.within)
+            if solution.penalty.beta:
+                tuning = tuning_sample(rows, summary)
+                solution = with_left_out_rows(solution, scaled, basis, summary, tuning)
+            model = ridge_model(solution, basis, summary, priors, stream.moments)
         else:
-            basis = column_basis(summary, self.standardize)
             solution = solve_wide(rows, summary, basis, self.beta, width, self.within)
-            self._fitted = ridge_model(solution, basis, summary, priors, rows)
+            model = ridge_model(solution, basis, summary, priors, rows)
+        self._fitted = self._for_every_label(model, rows.classes)
         return self
 
     def _stream_features(self, rows: Rows, summary: Summary) -> Basis:
-        return replace(identity_basis(rows.shape[1]), center=summary.mean)
+        return replace(identity_basis(rows.shape[1]), center=summary.origin)
 
-    def _solve_stream(self, stream: Stream, priors: Array) -> RidgeModel:
+    def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> RidgeModel:
         summary = stream.summary
         width = resolve_components(self.n_components, len(priors), len(summary.mean))
         basis = column_basis(summary, self.standardize)

@@ -9,14 +9,13 @@ __all__ = ['M', 'F', 'TooFewClasses', 'NeedsRows', 'Incremental']
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from .._checks import check_choice, check_number, resolve_priors
+from .._checks import NoWeight, check_choice, check_labels, check_number, resolve_priors
 from .._chunks import Array
 from .._data.rows import Rows
 from .._data.summary import Summary, summarise, warn_about_columns
@@ -24,7 +23,6 @@ from .base import Discriminant, all_or_nothing
 from .._features.feature_map import Basis, FeatureMap
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
-from .._model.rule import MeanRule
 from .._solvers.streams import Stream, stream_of
 
 # %% ../../nbs/engine/estimators/incremental.ipynb #062251a3
@@ -91,7 +89,7 @@ class Incremental(Discriminant[M]):
     def _stream_features(self, rows: Rows, summary: Summary) -> Basis | FeatureMap:
         raise NotImplementedError
 
-    def _solve_stream(self, stream: Stream, priors: Array) -> M:
+    def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> M:
         raise NotImplementedError
 
     def _needs_rows(self) -> str | None:
@@ -128,16 +126,26 @@ class Incremental(Discriminant[M]):
 
         self._check_settings()
         earlier = self._checkpoint
-        if earlier and sample_weight is not None and not np.any(sample_weight):
-            return self
-        rows = self._rows(X, y, sample_weight, reset=not hasattr(self, "classes_"))
+        if self._balances_classes:
+            raise ValueError(
+                "class_weight='balanced' needs the sizes of the classes, which partial_fit cannot "
+                "know yet. Pass a mapping by label."
+            )
+        if classes is not None:
+            check_labels(classes)
+        try:
+            rows = self._rows(X, y, sample_weight, reset=not hasattr(self, "classes_"))
+        except NoWeight:
+            if earlier:
+                return self
+            raise
         summary = summarise(rows)
         features = self._continued_features(rows, summary)
-        self.classes_ = _all_classes(rows.classes, classes, earlier)
+        declared = classes is not None or bool(earlier and earlier.declared)
+        self.classes_ = _all_classes(rows.classes if declared else rows.labels, classes, earlier)
         stream = stream_of(rows, summary, features, self.within).for_classes(self.classes_)
         if earlier:
             stream = earlier.stream.for_classes(self.classes_) + stream
-        declared = classes is not None or bool(earlier and earlier.declared)
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
         return self
@@ -169,20 +177,15 @@ class Incremental(Discriminant[M]):
         if seen.sum() < 2:
             raise TooFewClasses("partial_fit has seen only one class; at least two are needed.")
         as_fitted = type(self)(**checkpoint.parameters)
-        priors = resolve_priors(as_fitted.priors, stream.classes, stream.moments.counts) * seen
-        if not priors.any():
-            raise ValueError("Every class seen so far has prior 0.")
-        priors /= priors.sum()
-        stream = stream.for_classes(stream.classes[seen])
+        labels = stream.classes
+        stream = stream.for_classes(labels[seen])
+        priors = resolve_priors(as_fitted.priors, labels, stream.classes, stream.moments.counts)
         uncentred = (
             isinstance(stream.features, FeatureMap) and not stream.features.basis.center.any()
         )
-        warn_about_columns(stream.summary, getattr(self, "feature_names_in_", None), uncentred)
-        model = as_fitted._solve_stream(stream, priors[seen])
-        rule = cast(MeanRule, model.rule)
-        means = np.zeros((len(seen), rule.means.shape[1]))
-        means[seen] = rule.means
-        return replace(model, rule=replace(rule, means=means, priors=priors))
+        names = getattr(self, "feature_names_in_", None)
+        warn_about_columns(stream.summary, names, uncentred)
+        return self._for_every_label(as_fitted._solve_stream(stream, priors, names), stream.classes)
 
     def _saved(self) -> Saved:
         if self._checkpoint is None or self._checkpoint.from_fit:

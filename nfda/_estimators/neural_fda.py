@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from nfda._checks import (
+    ClassWeight,
     Priors,
     Seed,
     check_choice,
@@ -22,7 +23,7 @@ from nfda._checks import (
     check_poly_coef,
     resolve_components,
 )
-from .._choices.lifting import choose_features, choose_penalty, stream_features
+from .._choices.lifting import choose_features, choose_penalty, stream_features, warn_of_drift
 from .._choices.settings import Settings, choose_solver, refuse_early
 from .._chunks import Array
 from .._data.rows import Rows
@@ -54,8 +55,8 @@ class NeuralFDA(Incremental[NetworkModel]):
     n_components : int, default=None
         Axes to keep: at most, and by default, n_classes - 1.
     beta : float or "auto", default="auto"
-        The penalty on the lifted weights; 0 is allowed. "auto" minimises the leave-one-out
-        error on up to 2,000 rows.
+        The penalty on the lifted weights; 0 is allowed. "auto" minimises the error of
+        held-out rows.
     n_gates : int or "auto", default="auto"
         ReLU gates to draw; fewer if the rows have fewer patterns. The network has up to
         ``n_gates * n_classes`` neurons.
@@ -66,17 +67,18 @@ class NeuralFDA(Incremental[NetworkModel]):
     poly_coef : tuple of float, default=(1.0, 1.0, 0.0)
         (a, b, c) of the activation a t^2 + b t + c.
     standardize : bool or "auto", default="auto"
-        "auto" learns a linear map of the inputs that ignores their units. True divides each
+        "auto" learns a scale for each column that ignores its units. True divides each
         column by its standard deviation. False lifts X as given.
     max_rank : int, "auto" or None, default="auto"
         Leading input directions to keep; None keeps all, as does "auto" when ``beta=0``.
+        Otherwise "auto" cuts large problems, and keeps the directions that separate.
     within : {"pooled", "summed"}, default="pooled"
         S_W is the sum of the classes' scatters, or of their covariances.
     recovery : {"ray", "lp", "min_norm"}, default="ray"
         How ReLU neurons are recovered: in closed form, by the paper's linear program, or with
         the smallest weights. They agree on the training rows. The last two suit small data.
     solver : {"auto", "primal", "dual", "cg"}, default="auto"
-        All give the same embedding. "cg" needs ``beta > 0``. ``partial_fit`` is always primal.
+        All give the same embedding for the same beta. "cg" needs ``beta > 0``. ``partial_fit`` is always primal.
     tol : float or "auto", default="auto"
         The certificate gap at which "cg" stops. "auto" is 1e-3, or rounding on small problems.
     max_iter : int, default=500
@@ -84,12 +86,15 @@ class NeuralFDA(Incremental[NetworkModel]):
     n_neighbors : int, default=None
         Classify by a vote among this many embedded training rows, not by the nearest class
         mean. The model then keeps the training embedding.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn, so it moves the embedding, the default
+        priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
     random_state : int, RandomState or None, default=None
         Seeds the gates.
     verbose : bool or "auto", default="auto"
-        Show a progress bar. "auto" shows it once a fit has taken five seconds.
+        Show a progress bar. "auto" shows it in a terminal or a notebook, after five seconds.
 
     Attributes
     ----------
@@ -129,6 +134,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         tol: float | str = "auto",
         max_iter: int = 500,
         n_neighbors: int | None = None,
+        class_weight: ClassWeight = None,
         priors: Priors = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
@@ -147,6 +153,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.tol = tol
         self.max_iter = max_iter
         self.n_neighbors = n_neighbors
+        self.class_weight = class_weight
         self.priors = priors
         self.random_state = random_state
         self.verbose = verbose
@@ -183,22 +190,23 @@ class NeuralFDA(Incremental[NetworkModel]):
             problem = Problem(rows, features, class_factors, penalty, width, s.within)
             solution = solve(problem, solver, summary, tuning, s.tol, s.max_iter)
             rows.progress.report("recovering and certifying")
-            self._fitted = network_model(s, solution, features, summary, priors, rows)
+            model = network_model(s, solution, features, summary, priors, rows)
+        self._fitted = self._for_every_label(model, rows.classes)
         return self
 
     def _stream_features(self, rows: Rows, summary: Summary) -> FeatureMap:
         return stream_features(self._settings(rows.shape[1]), rows, summary, self._seed())
 
-    def _solve_stream(self, stream: Stream, priors: Array) -> NetworkModel:
+    def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> NetworkModel:
         summary = stream.summary
         s = self._settings(len(summary.mean))
+        features = cast(FeatureMap, stream.features)
+        warn_of_drift(s, features.basis, summary, names)
         width = resolve_components(self.n_components, len(priors))
         solution = solve_moments(
             stream.moments, summary.n_draws, s.beta, width, s.within, lifted=True
         )
-        return network_model(
-            s, solution, cast(FeatureMap, stream.features), summary, priors, stream
-        )
+        return network_model(s, solution, features, summary, priors, stream)
 
     @property
     def network_(self) -> Network:

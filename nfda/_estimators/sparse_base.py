@@ -21,7 +21,7 @@ from .._data.rows import ArrayRows
 from .._data.summary import check_variation
 from .base import LinearDiscriminant, all_or_nothing
 from .._features.design import Design
-from .._model.folds import calibrate
+from .._model.folds import held_out_rows
 from .._model.linear import sparse_model
 from .._model.records import SparseModel
 from ..theory._lasso import row_norms
@@ -70,10 +70,9 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
 
         design, width, priors = self._design(X, y, sample_weight)
         selection = self._method.select(design, self.alpha)
-        inverse_temperature = calibrate(design, selection, width, self.refit)
-        self._fitted = sparse_model(
-            design, selection, width, self.refit, priors, inverse_temperature
-        )
+        held = held_out_rows(design, selection, width, self.refit)
+        model = sparse_model(design, selection, width, self.refit, priors, held)
+        self._fitted = self._for_every_label(model, design.rows.classes)
         return self
 
     @property

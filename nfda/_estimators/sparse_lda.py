@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 
 from numpy.typing import ArrayLike
 
-from .._checks import Priors, check_choice, check_number
+from .._checks import ClassWeight, Priors, check_choice, check_number
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
 from .base import all_or_nothing
@@ -44,6 +44,9 @@ class SparseLDA(SparseDiscriminant):
         Axes to keep: at most, and by default, min(n_classes - 1, n_features).
     refit : bool, default=True
         Refit the selected features by ridge regression, which undoes the penalty's shrinkage.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn, so it moves the embedding, the default
+        priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies.
 
@@ -73,6 +76,7 @@ class SparseLDA(SparseDiscriminant):
         max_features: int | None = None,
         n_components: int | None = None,
         refit: bool = True,
+        class_weight: ClassWeight = None,
         priors: Priors = None,
     ) -> None:
         self.penalty = penalty
@@ -80,6 +84,7 @@ class SparseLDA(SparseDiscriminant):
         self.max_features = max_features
         self.n_components = n_components
         self.refit = refit
+        self.class_weight = class_weight
         self.priors = priors
 
     def _check_settings(self) -> None:
@@ -104,6 +109,9 @@ class PenalizedLDA(SparseDiscriminant):
         Axes to keep: at most, and by default, min(n_classes - 1, n_features).
     refit : bool, default=False
         Refit the selected features by ridge regression.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn, so it moves the embedding, the default
+        priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
 
     Attributes
@@ -121,12 +129,14 @@ class PenalizedLDA(SparseDiscriminant):
         max_features: int | None = None,
         n_components: int | None = None,
         refit: bool = False,
+        class_weight: ClassWeight = None,
         priors: Priors = None,
     ) -> None:
         self.alpha = alpha
         self.max_features = max_features
         self.n_components = n_components
         self.refit = refit
+        self.class_weight = class_weight
         self.priors = priors
 
     def _check_settings(self) -> None:
@@ -152,7 +162,7 @@ class SparseLDACV(SparseDiscriminant):
         A number gives stratified folds, which keep ``groups`` together if they are passed.
     max_features : int, default=None
         Consider only penalties that select at most this many features.
-    n_components, refit, priors
+    n_components, refit, class_weight, priors
         As in `SparseLDA`.
 
     Attributes
@@ -176,6 +186,7 @@ class SparseLDACV(SparseDiscriminant):
         max_features: int | None = None,
         n_components: int | None = None,
         refit: bool = True,
+        class_weight: ClassWeight = None,
         priors: Priors = None,
     ) -> None:
         self.penalty = penalty
@@ -184,6 +195,7 @@ class SparseLDACV(SparseDiscriminant):
         self.max_features = max_features
         self.n_components = n_components
         self.refit = refit
+        self.class_weight = class_weight
         self.priors = priors
 
     def _check_settings(self) -> None:
@@ -216,11 +228,11 @@ class SparseLDACV(SparseDiscriminant):
         design, width, priors = self._design(X, y, sample_weight)
         alphas = self._method.alphas(self.alphas)
         folds = requested_folds(design, self.cv, groups)
-        selection, factor, search = search_path(
+        selection, held, search = search_path(
             design, self._method, alphas, folds, width, self.refit
         )
-        model = sparse_model(design, selection, width, self.refit, priors, factor)
-        self._fitted = replace(model, search=search)
+        model = sparse_model(design, selection, width, self.refit, priors, held)
+        self._fitted = self._for_every_label(replace(model, search=search), design.rows.classes)
         return self
 
     @property

@@ -11,10 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from .._chunks import Array
+from .._chunks import Array, squared_norms
 from .._data.rows import Block, Rows
 from .feature_map import Basis, ReluLift
-from ..theory import with_ones
 
 # %% ../../nbs/engine/features/margins.ipynb #3bfa48f7
 GAP_EDGE = 0.25  # a boundary in the middle half of its gap stays; moving it more gains at most 2x
@@ -47,12 +46,12 @@ class Margins:
 def gate_margins(rows: Rows, basis: Basis, lift: ReluLift) -> Margins:
     def measure(block: Block) -> Margins:
         centred = basis.centred(block.X)
-        U = with_ones(basis.features(centred))
+        squares = squared_norms(basis.features(centred))
         inputs = lift.gate_inputs(centred)
         return Margins(
             np.where(inputs >= 0, -np.inf, inputs).max(axis=0),
             np.where(inputs >= 0, inputs, np.inf).min(axis=0),
-            float(np.sqrt(np.einsum("ij,ij->i", U, U).max())),
+            float(np.sqrt(squares.max() + 1)),
         )
 
-    return rows.reduce(measure)
+    return rows.reduce(measure, center=basis.center)

@@ -8,8 +8,10 @@ __all__ = ['arranged', 'forward', 'adjoint_cube', 'adjoint', 'kernel']
 # %% ../../nbs/engine/features/products.ipynb #f9ceab37
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
+from scipy.sparse import issparse
 
-from .._chunks import Array
+from .._chunks import Array, Matrix, dense
 
 # %% ../../nbs/engine/features/products.ipynb #ee771060
 def arranged(W: Array, shape: tuple[int, int], dtype: DTypeLike) -> Array:
@@ -19,8 +21,19 @@ def arranged(W: Array, shape: tuple[int, int], dtype: DTypeLike) -> Array:
     return np.ascontiguousarray(cube, dtype).transpose(np.argsort(order))
 
 
-def forward(G: Array, U: Array, W: Array) -> Array:
+def _sparse_lifted(G: Array, U: Matrix) -> Matrix:
+    """The lifted rows themselves, which have no more than P non-zeros for each one in U."""
+    cells = sparse.coo_array(U)
+    cell, gate = np.nonzero(G.astype(bool)[cells.row])
+    starts = np.searchsorted(cells.row[cell], np.arange(len(G) + 1))
+    columns = gate * U.shape[1] + cells.col[cell]
+    return sparse.csr_array((cells.data[cell], columns, starts), (len(G), G.shape[1] * U.shape[1]))
+
+
+def forward(G: Array, U: Matrix, W: Array) -> Array:
     """(n, L) product of the lifted rows with (P d, L) weights."""
+    if issparse(U):
+        return _sparse_lifted(G, U) @ W.reshape(-1, W.shape[-1])
     cube = arranged(W, (G.shape[1], U.shape[1]), U.dtype)
     wide, thin, order = (U, G, (2, 0, 1)) if U.shape[1] >= G.shape[1] else (G, U, (2, 1, 0))
     terms = cube.transpose(order).reshape(-1, wide.shape[1]) @ wide.T
@@ -28,23 +41,26 @@ def forward(G: Array, U: Array, W: Array) -> Array:
     return np.einsum("ltn,tn->ln", terms, np.ascontiguousarray(thin.T)).T
 
 
-def adjoint_cube(G: Array, U: Array, Z: Array) -> Array:
+def adjoint_cube(G: Array, U: Matrix, Z: Array) -> Array:
+    if issparse(U):
+        return (_sparse_lifted(G, U).T @ Z.astype(U.dtype)).reshape(G.shape[1], U.shape[1], -1)
     wide, thin, order = (U, G, (1, 2, 0)) if U.shape[1] >= G.shape[1] else (G, U, (2, 1, 0))
     terms = Z.T.astype(U.dtype, order="C")[:, None] * np.ascontiguousarray(thin.T)
     cube = (terms.reshape(-1, len(Z)) @ wide).reshape(Z.shape[1], thin.shape[1], -1)
     return cube.transpose(order)
 
 
-def adjoint(G: Array, U: Array, Z: Array) -> Array:
+def adjoint(G: Array, U: Matrix, Z: Array) -> Array:
     """(P d, L) product of the transposed lifted rows with (n, L) values."""
     return adjoint_cube(G, U, Z).reshape(-1, Z.shape[1])
 
 
-def kernel(G: Array, U: Array, other_G: Array, other_U: Array) -> Array:
+def kernel(G: Array, U: Matrix, other_G: Array, other_U: Matrix) -> Array:
     """Inner products between two sets of lifted rows."""
-    products = U @ other_U.T
+    products = dense(U @ other_U.T)
     if G.dtype == bool:  # counts of shared gates are exact in float32, at twice the speed
+        same = other_G is G  # BLAS then computes only half
         G = G.astype(np.float32)
-        other_G = other_G.astype(np.float32)
+        other_G = G if same else other_G.astype(np.float32)
     products *= G @ other_G.T
     return products

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import issparse
 
-from .._chunks import Array
+from .._chunks import Array, Matrix, dense, scaled
 from ..theory import class_scores
 
 # %% ../../nbs/engine/fisher/moments.ipynb #f0506bb1
@@ -114,10 +115,27 @@ def class_residuals(
     return counts, X[0] + offsets, residuals
 
 
+def _sparse_moments(
+    X: Matrix, codes: Array, weights: Array, n_classes: int, within: str
+) -> Moments:
+    """Raw products less the means' part, which loses no digits in columns that are mostly zero."""
+    counts = np.bincount(codes, weights, n_classes)
+    means = indicators(codes, weights, n_classes) @ X / np.where(counts > 0, counts, 1)[:, None]
+    rooted = scaled(X, np.sqrt(weights)[:, None])
+    shifts = np.sqrt(counts)[:, None] * means
+    if within == "pooled":
+        return Moments(counts, means, (dense(rooted.T @ rooted) - shifts.T @ shifts)[None])
+    parts = (rooted[codes == k] for k in range(n_classes))
+    products = np.array([dense(part.T @ part) for part in parts])
+    return Moments(counts, means, products - shifts[:, :, None] * shifts[:, None])
+
+
 def class_moments(
-    X: Array, codes: Array, weights: Array, n_classes: int, within: str = "pooled"
+    X: Matrix, codes: Array, weights: Array, n_classes: int, within: str = "pooled"
 ) -> Moments:
     """Moments of rows whose classes are numbered from 0."""
+    if issparse(X):
+        return _sparse_moments(X, codes, weights, n_classes, within)
     counts, means, residuals = class_residuals(X, codes, weights, n_classes)
     residuals *= np.sqrt(weights)[:, None]
     if within == "pooled":

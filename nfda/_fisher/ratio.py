@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._checks import check_weights
+from .._checks import check_labels, check_weights
 from .._chunks import Array
 from .moments import Moments, class_moments, within_factors
 
@@ -81,6 +81,7 @@ def fisher_ratio(
         Infinite if some direction separates the classes perfectly (by more than 1e12), and 0
         if all class means coincide.
     """
+    check_labels(y)
     Z, y = check_X_y(np.reshape(Z, (-1, 1)) if np.ndim(Z) == 1 else Z, y, dtype=np.float64)
     check_classification_targets(y)
     weights = check_weights(sample_weight, len(np.asarray(y)))

@@ -8,10 +8,11 @@ __all__ = ['SPLITTERS', 'DAMAGE', 'Record', 'encode', 'decode', 'write_archive',
 # %% ../../nbs/engine/io/archive.ipynb #b42c34af
 import json
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -106,6 +107,8 @@ def write_archive(
     draft = target.with_name(f".nfda-{uuid4().hex}.tmp")
     try:
         with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):  # before any of a private model is written
+                shutil.copymode(target, draft)
             np.savez(file, header=text, **arrays)  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())

@@ -10,8 +10,10 @@ __all__ = ['LAYOUTS', 'READERS', 'State', 'FORMAT', 'MIGRATIONS', 'Layout', 'rea
 import json
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from .._chunks import Array
 from .._data.summary import Sketch, Summary
@@ -30,7 +32,7 @@ from nfda._model.records import (
     Search,
     SparseModel,
 )
-from .._model.rule import MeanRule, NeighborRule, Rule
+from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
 from .._solvers.problem import Penalty
 from .._solvers.streams import Stream
 from ..theory._network import Coefficients, Network
@@ -59,9 +61,10 @@ LAYOUTS = {
                       activation="activation", poly_coef="poly_coef"),
     "Basis": Layout(Basis, n_features="n_features", columns="columns", center="center",
                     scale="scale", mixing="mixing"),
-    "MeanRule": Layout(MeanRule, means="means", whitener="whitener", priors="priors",
+    "LinearRule": Layout(LinearRule, weights="weights", intercepts="intercepts", priors="priors"),
+    "MeanRule": Layout(StudentRule, means="means", whitener="whitener", priors="priors",
                        degrees="degrees", sharpness="inverse_temperature"),
-    "NeighborRule": Layout(NeighborRule, points="points", codes="codes", votes="votes",
+    "NeighborRule": Layout(NeighborRule, points="points", ballots="ballots",
                            n_neighbors="n_neighbors", fallback="fallback"),
     "Certificate": Layout(Certificate, log_network_ratio="log_network_ratio",
                           log_lifted_ratio="log_lifted_ratio", log_objective="log_objective",
@@ -69,8 +72,9 @@ LAYOUTS = {
     "Stream": Layout(Stream, classes="classes", features="features", within="within",
                      summary="summary", moments="moments", margins="margins"),
     "Summary": Layout(Summary, counts="counts", means="means", within="within", low="low",
-                      high="high", bulk="interquartile", tally="sketch"),
-    "Tally": Layout(Sketch, hashes="hashes", weights="weights"),
+                      high="high", absolute="absolute", wild="wild",
+                      plain_counts="plain_counts", tally="sketch"),
+    "Tally": Layout(Sketch, hashes="hashes", weights="weights", entropy="entropy"),
     "Moments": Layout(Moments, counts="counts", means="means", scatters="scatters"),
     "Margins": Layout(Margins, last_off="last_off", first_on="first_on", reach="largest_norm"),
 }
@@ -150,8 +154,36 @@ def _built(value: object) -> Any:
 
 # %% ../../nbs/engine/io/format.ipynb #55b321b6
 State: TypeAlias = dict[str, Any]
-FORMAT = 1
-MIGRATIONS: dict[int, Callable[[State], State]] = {}  # from each older format to the next
+FORMAT = 2
+
+
+def _records(value: object) -> Iterator[Record]:
+    if isinstance(value, Record):
+        yield value
+        value = value.fields
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from _records(item)
+
+
+def _from_format_1(state: State) -> State:
+    """A vote becomes a ballot. A summary gets values for its new fields that change nothing."""
+    for record in list(_records(state)):
+        fields: State = record.fields
+        if record.name == "NeighborRule":
+            n_classes = len(fields["fallback"].fields["priors"])
+            fields["ballots"] = (
+                np.eye(n_classes)[fields.pop("codes")] * fields.pop("votes")[:, None]
+            )
+        elif record.name == "Summary":
+            blank = np.zeros_like(fields.pop("bulk"))
+            fields.update(absolute=blank + np.inf, wild=blank, plain_counts=fields["counts"])
+        elif record.name == "Tally":
+            fields["entropy"] = 0.0
+    return state
+
+
+MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_format_1}  # each gives the next format
 
 
 class Saved(NamedTuple):

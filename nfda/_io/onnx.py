@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from .._chunks import Array
 from .._model.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .._model.records import Model
-from .._model.rule import NeighborRule, Rule
+from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
 from ..theory._network import Network
 
 # %% ../../nbs/engine/io/onnx.ipynb #3d54b252
@@ -94,24 +94,44 @@ def _embedding(op: _Graph, x: str, embedding: Embedding) -> str:
     raise TypeError(f"A {type(embedding).__name__} has no ONNX graph.")
 
 
-def _probabilities(op: _Graph, z: str, rule: Rule) -> str:
-    if isinstance(rule, NeighborRule):
-        nearness = op.affine(z, rule.points.T, -np.sum(rule.points**2, axis=1) / 2)
-        nearest = op("TopK", nearness, np.array([rule.n_neighbors]), out=["nearness", "nearest"])
-        ballots = np.eye(len(rule.priors))[rule.codes] * rule.votes[:, None]
-        votes = op.sum(op("Gather", ballots, nearest), 1)
-        tally = op("Add", votes, _probabilities(op, z, rule.fallback))
-        return op("Div", tally, op.sum(tally, 1, keep=True))
-
+def _student_evidence(op: _Graph, z: str, rule: StudentRule) -> str:
     white = op("MatMul", z, rule.whitener)
     scores = op.affine(white, rule.means.T, -np.sum(rule.means**2, axis=1) / 2)
     if rule.degrees < np.inf:
         squared = op("Sub", op.sum(op("Mul", white, white), 1, keep=True), op("Mul", scores, 2.0))
         logs = op("Log", op("Add", op("Div", op("Max", squared, 0.0), rule.degrees), 1.0))
         scores = op("Mul", logs, -(rule.degrees + rule.means.shape[1]) / 2)
+    return op("Mul", scores, rule.inverse_temperature)
+
+
+def _probabilities(op: _Graph, z: str, rule: Rule) -> str:
+    if isinstance(rule, NeighborRule):
+        nearness = op.affine(z, rule.points.T, -np.sum(rule.points**2, axis=1) / 2)
+        nearest = op("TopK", nearness, np.array([rule.n_neighbors]), out=["nearness", "nearest"])
+        votes = op.sum(op("Gather", rule.ballots, nearest), 1)
+        tally = op("Add", votes, _probabilities(op, z, rule.fallback))
+        return op("Div", tally, op.sum(tally, 1, keep=True))
+
+    if isinstance(rule, LinearRule):
+        evidence = op.affine(z, rule.weights, rule.intercepts)
+    else:
+        evidence = _student_evidence(op, z, rule)
     with np.errstate(divide="ignore"):
         log_priors = np.maximum(np.log(rule.priors), LOG_OF_ZERO)
-    return op("Softmax", op("Add", op("Mul", scores, rule.inverse_temperature), log_priors), axis=1)
+    return op("Softmax", op("Add", evidence, log_priors), axis=1)
+
+
+def _with_no_label(labels: Array) -> Array:
+    """The labels, and after them a value of their type that is none of them, if there is one."""
+    if labels.dtype.kind == "U":
+        spare: list[object] = ["", "?" * (labels.itemsize + 1)]
+    elif labels.dtype.kind == "f":
+        spare = [np.nan]
+    elif labels.dtype.kind == "b":
+        return labels  # an index past the end then makes the runtime raise an error
+    else:
+        spare = [-1 if labels.dtype.kind == "i" else 0, labels.max() + 1]
+    return np.append(labels, np.array(next(v for v in spare if v not in labels.tolist())))
 
 
 def model_to_onnx(model: Model, classes: Array, n_features: int, dtype: DTypeLike) -> "ModelProto":
@@ -127,11 +147,17 @@ def model_to_onnx(model: Model, classes: Array, n_features: int, dtype: DTypeLik
         raise ValueError(f"ONNX has no type for class labels such as {classes[0]!r}.")
 
     op = _Graph()
-    z = _embedding(op, op("Cast", "X", to=TensorProto.DOUBLE), model.embedding)
-    op("Identity", z, out=["embedding"])
-    op("Identity", _probabilities(op, z, model.rule), out=["probabilities"])
+    x = op("Cast", "X", to=TensorProto.DOUBLE)
+    z = _embedding(op, x, model.embedding)
+    flaw = op.sum(op("Sub", x, x), 1, keep=True)  # NaN if the row is not finite, and else 0
+    op("Add", z, flaw, out=["embedding"])
+    op("Add", _probabilities(op, z, model.rule), flaw, out=["probabilities"])
+    total = op.sum("probabilities", 1)
+    likeliest = op("ArgMax", "probabilities", axis=1, keepdims=0)
+    index = op("Where", op("Equal", total, total), likeliest, np.array(len(classes), np.int64))
+    labels = _with_no_label(labels)
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    op("Gather", labels, op("ArgMax", "probabilities", axis=1, keepdims=0), out=["label"])
+    op("Gather", labels, index, out=["label"])
 
     def port(name: str, dtype: DTypeLike, *width: int) -> "ValueInfoProto":
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -139,7 +165,7 @@ def model_to_onnx(model: Model, classes: Array, n_features: int, dtype: DTypeLik
 
     outputs = [
         port("embedding", float, model.embedding.n_outputs),
-        port("probabilities", float, len(labels)),
+        port("probabilities", float, len(classes)),
         port("label", labels.dtype),
     ]
     graph = helper.make_graph(

@@ -112,7 +112,7 @@ def run_network(network: Network, rows: Rows, within: str, keep: Array | None = 
             keep[block.positions] = outputs
         return class_moments(outputs, block.codes, block.weights, n_classes, within)
 
-    return rows.reduce(run)
+    return rows.reduce(run, center=network.center)
 
 
 def certify(

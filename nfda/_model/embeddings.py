@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.sparse import issparse
 
 from .._chunks import Array, Matrix, map_chunks, slices, spans
-from .._features.feature_map import Basis, ReluLift
-from ..theory import with_ones
+from .._features.feature_map import Basis, ReluLift, with_bias
 from ..theory._network import BLOCKS_PER_CHUNK, NEURON_BLOCK, Network
 
 # %% ../../nbs/engine/model/embeddings.ipynb #4e7e8d3d
@@ -41,8 +41,10 @@ class LinearMap:
 
     def __call__(self, X: Matrix) -> Array:
         used = np.flatnonzero(self.weights.any(axis=1))
-        basis = Basis(len(self.center), used, self.center[used], np.ones(len(used)))
         weights = self.weights[used]
+        if issparse(X):  # centring would fill it in
+            return X[:, used] @ weights - self.center[used] @ weights
+        basis = Basis(len(self.center), used, self.center[used], np.ones(len(used)))
         return np.vstack(
             [basis.centred(X[rows]) @ weights for rows in slices(X.shape[0], len(used))]
         )
@@ -92,15 +94,19 @@ class RayNetwork:
         return len(self.offset)
 
     def __call__(self, X: Matrix) -> Array:
-        return map_chunks(self._forward, X, self.n_outputs, 2 * BLOCKS_PER_CHUNK * NEURON_BLOCK)
+        width = 2 * BLOCKS_PER_CHUNK * NEURON_BLOCK
+        return map_chunks(self._forward, X, self.n_outputs, width, self.basis.center)
 
-    def _forward(self, X: Array) -> Array:
+    def _forward(self, X: Matrix) -> Array:
         centred = self.basis.centred(X)
-        U = with_ones(self.basis.features(centred))
+        U = with_bias(self.basis.features(centred))
+        used = np.unique(U.indices) if issparse(U) else slice(None)  # the rest are all zero
+        U = U[:, used]
         inputs = centred @ self.gates[:-1]
-        out = np.tile(self.offset, (len(X), 1))
+        out = np.tile(self.offset, (len(inputs), 1))
         for part in spans(inputs.shape[1], max(1, NEURON_BLOCK // self.n_outputs)):
-            along = np.tensordot(U, self.weights[:, :, part], axes=1)
+            weights = self.weights[used, :, part]
+            along = (U @ weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
             across = (inputs[:, part] + self.gates[-1, part])[:, None] * self.steps[:, part]
             out += neuron_pair(along, across).sum(axis=2)
         return out

@@ -10,21 +10,23 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from scipy import sparse
 
 from .._choices.gates import to_user_units
 from .._choices.settings import Settings
-from .._chunks import Array
-from .._data.rows import ArrayRows, Rows, Sample
+from .._chunks import Array, dense
+from .._data.rows import ArrayRows, Rows, Sample, row_hasher
 from .._data.samples import all_distinct
 from .._data.summary import Summary
 from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift
 from .._features.margins import Margins, gate_margins
 from .._features.products import forward
 from .._fisher.axes import axis_signs
+from .calibration import fit_rule
 from .certificate import certify, describe_scope, run_network
 from .embeddings import DenseNetwork, RayNetwork, network_on
 from .records import NetworkModel
-from .rule import Rule, fit_rule, neighbor_rule
+from .rule import LinearRule, NeighborRule, Rule, neighbor_rule
 from .._solvers.solution import Solution
 from .._solvers.solve import DEFAULT_GAP
 from .._solvers.streams import Stream
@@ -49,7 +51,7 @@ def recover_by_program(distinct: Sample, ray: RayNetwork, min_norm: bool) -> Den
     """The same function on these rows, by program (21) for each gate on the scaled columns."""
     basis = ray.basis
     scale = np.r_[basis.scale, 1][:, None]
-    X = with_ones(basis.centred(distinct.X)) * scale.T
+    X = with_ones(dense(basis.centred(distinct.X))) * scale.T
     splits = [
         split_by_program(X, gate, basis.pull_back_affine(w) / scale, min_norm)
         for gate, w in zip((ray.gates / scale).T, ray.weights.transpose(2, 0, 1), strict=True)
@@ -95,6 +97,16 @@ def _recover(
     return all_distinct(source, summary).run(recover_by_program, ray, s.recovery == "min_norm")
 
 
+def _voting_rule(
+    points: Array, rows: ArrayRows, n_neighbors: int, linear: LinearRule
+) -> NeighborRule:
+    distinct = rows.positions(np.full(len(rows.classes), np.inf), lambda X: np.zeros(X.shape[0]))
+    blank = sparse.csr_array((len(distinct.codes), rows.shape[1]))
+    unlabelled = distinct.hashes - row_hasher(rows.shape[1], rows.classes)(blank, distinct.codes)
+    voters = points[distinct.X], unlabelled, distinct.codes, distinct.weights
+    return neighbor_rule(*voters, n_neighbors, linear)
+
+
 def network_model(
     s: Settings,
     solution: Solution,
@@ -107,16 +119,14 @@ def network_model(
     solution = _oriented(solution, features, summary)
     embedding = _recover(s, solution, features, summary, source)
     network = embedding.plain
-    by_mean = fit_rule(solution, priors, heavy_tails=True)
-    rule: Rule = by_mean
+    linear = fit_rule(solution, summary, priors)
+    rule: Rule = linear
 
     outputs = None
     if s.n_neighbors and isinstance(source, ArrayRows):
         points = np.empty((source.shape[0], embedding.n_outputs))
         outputs = run_network(network, source, s.within, points)
-        distinct = source.positions(np.full(len(priors), np.inf), lambda X: np.zeros(len(X)))
-        voters = points[distinct.X], distinct.codes, distinct.weights
-        rule = neighbor_rule(*voters, s.n_neighbors, by_mean)
+        rule = _voting_rule(points, source, s.n_neighbors, linear)
     elif isinstance(source, Rows):
         outputs = run_network(network, source, s.within)
     scope = describe_scope(features, solution.penalty.beta, s.gates == "all")

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, dense
+from .._chunks import Array, Matrix, dense, scaled
 from .._data.rows import Block
 from .._fisher.moments import score_targets
 from .._fisher.ratio import NEGLIGIBLE
@@ -29,10 +29,9 @@ GUESS_SHARE = 0.002  # of the guess, added to cover the rows that the subset mis
 BLOCK_ROUNDING = 1e-4  # of the block's diagonal, added to cover float32's rounding
 
 
-def _gram(A: Array, weights: Array) -> Array:
-    A = A * np.sqrt(weights).astype(A.dtype)[:, None]
-    gram = A.T @ A if A.shape[1] <= budgets.WIDEST_GRAM else np.sum(A**2, axis=0)
-    return gram.astype(np.float64)
+def _gram(A: Matrix, weights: Array) -> Array:
+    A = scaled(A, np.sqrt(weights).astype(A.dtype)[:, None])
+    return dense(A.T @ A if A.shape[1] <= budgets.WIDEST_GRAM else (A * A).sum(axis=0))
 
 
 def _eigenbasis(gram: Array) -> tuple[Array, Matrix]:
@@ -58,7 +57,7 @@ class Preconditioner:
         gate_values, self.left = _eigenbasis(grams[0])
         input_values, self.right = _eigenbasis(grams[1])
         guess = np.outer(gate_values / counts.sum(), input_values).ravel()
-        self.diagonal = guess + problem.penalty.beta
+        self.guess = guess
         self.top = np.argsort(-guess)[: max(n_exact, 1)]
 
         pairs = np.unravel_index(self.top, problem.features.shape)
@@ -77,7 +76,16 @@ class Preconditioner:
 
         measured = problem.total(leading_block, dtype).astype(np.float64)
         margin = GUESS_SHARE * guess[self.top] + BLOCK_ROUNDING * np.diag(measured)
-        self.exact = np.linalg.inv(measured + np.diag(margin + problem.penalty.beta))
+        self.block = measured + np.diag(margin)
+        self.beta = np.nan
+        self.aim_at(problem.penalty.beta)
+
+    def aim_at(self, beta: float) -> None:
+        """Serve another penalty, with no new pass over the rows."""
+        if beta != self.beta:
+            self.beta = beta
+            self.diagonal = self.guess + beta
+            self.exact = np.linalg.inv(self.block + beta * np.eye(len(self.block)))
 
     def __call__(self, R: Array) -> Array:
         rotated = _rotate(R, self.left, self.right)

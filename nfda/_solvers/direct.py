@@ -6,34 +6,37 @@
 __all__ = ['Regression', 'regress_directly']
 
 # %% ../../nbs/engine/solvers/direct.ipynb #1fa431df
-from dataclasses import replace
-from functools import reduce
+from contextlib import suppress
 from itertools import combinations_with_replacement
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
 
 from .. import _budgets as budgets
-from .._chunks import Array, slices, spans
+from .._chunks import Array, dense, slices, spans
 from .._data.rows import Block, Remote, Sample
-from .._data.samples import LEAST_CLASS_ROWS, all_distinct
+from .._data.samples import all_distinct, draw_sample
 from .._data.summary import Summary
 from .._features.feature_map import FeatureMap
-from .._features.products import adjoint, kernel
+from .._features.products import kernel
 from .._fisher.moments import score_targets
-from .leave_one_out import left_out
-from .problem import Problem
-from .ridge import DualRidge, invert
+from .leave_one_out import leave_out, leave_out_last, removable, walk_penalty
+from .problem import Penalty, Problem
+from .ridge import DualRidge, Inverse, invert
 from .solution import HeldOut, tuning_outputs
-from ..theory import class_scores
+from .tiled import lifted_sum, tiled_ridge
 from ..theory._patterns import row_kronecker
 
 # %% ../../nbs/engine/solvers/direct.ipynb #fb3ed0b7
-Regression: TypeAlias = tuple[Array, float, Array | None]  # weights, floor, and leverages
+class Regression(NamedTuple):
+    penalty: Penalty
+    weights: Array
+    floor: float  # under the eigenvalues that count
+    held_out: HeldOut
 
 
-def _primal(problem: Problem, tuning: Remote[Sample]) -> Regression:
+def _primal(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Regression:
     features = problem.features
     counts, means = problem.class_means
     mean = counts @ means / counts.sum()
@@ -42,63 +45,82 @@ def _primal(problem: Problem, tuning: Remote[Sample]) -> Regression:
     def total_scatter(G: Array, U: Array, block: Block) -> Array:
         upper = np.zeros((width, width), order="F")
         for part in slices(len(G), width, least=budgets.PRODUCT_ROWS):
-            centred = row_kronecker(G[part], U[part])
+            centred = row_kronecker(G[part], dense(U[part]))
             centred -= mean
             centred *= np.sqrt(block.weights[part])[:, None]
             upper = blas.dsyrk(1.0, centred.T, beta=1.0, c=upper, overwrite_c=True)
         return upper.T
 
-    inverse = invert(problem.total(total_scatter, result_size=width**2), problem.penalty.beta)
-
-    def leverages(sample: Sample) -> Array:
+    def leverages(sample: Sample, inverse: Inverse) -> Array:
         parts = spans(len(sample.codes), budgets.PRODUCT_ROWS)
-        lifted = (row_kronecker(*features.floats(sample.X[part])) for part in parts)
+        lifted = (features.lifted(sample.X[part]) for part in parts)
         return np.concatenate([inverse.quadratic((rows - mean).T) for rows in lifted])
 
-    W = inverse(score_targets(counts, means))
-    return W, inverse.floor, tuning.run(leverages) if problem.penalty.beta else None
+    def trial(beta: float) -> tuple[tuple[Array, float], HeldOut]:
+        inverse = invert(scatter.copy() if problem.penalty.provisional else scatter, beta)
+        W = inverse(score_targets(counts, means))
+        rows = tuning_outputs(problem, tuning, W)
+        if beta:
+            removed = (
+                removable(summary, rows.codes, rows.weights) * problem.class_factors[rows.codes]
+            )
+            rows = leave_out(rows, tuning.run(leverages, inverse), removed)
+        return (W, inverse.floor), rows
+
+    scatter = problem.total(total_scatter, result_size=width**2)
+    penalty, (W, floor), held_out = walk_penalty(trial, problem.penalty)
+    return Regression(penalty, W, floor, held_out)
 
 
 def _dual(
-    distinct: Sample, features: FeatureMap, class_factors: Array, beta: float, last: Array
+    sample: Sample,
+    features: FeatureMap,
+    class_factors: Array,
+    penalty: Penalty,
+    last: Array,
+    removed: Array,
 ) -> Regression:
-    """`last` holds the hashes of the rows whose leverages are wanted."""
-    others = np.flatnonzero(~np.isin(distinct.hashes, last))
-    by_hash = np.argsort(distinct.hashes)
-    order = np.r_[others, by_hash[np.searchsorted(distinct.hashes, last, sorter=by_hash)]]
-    codes = distinct.codes[order]
-    weights = distinct.weights[order] * class_factors[codes]
+    """`last` holds the hashes of the rows to leave out, and `removed` how much of each."""
+    others = np.flatnonzero(~np.isin(sample.hashes, last))
+    by_hash = np.argsort(sample.hashes)
+    order = np.r_[others, by_hash[np.searchsorted(sample.hashes, last, sorter=by_hash)]]
+    codes = sample.codes[order]
+    weights = sample.weights[order] * class_factors[codes]
     parts = spans(len(order), budgets.KERNEL_TILE)
-    blocks = [(part, features.factors(distinct.X[order[part]])) for part in parts]
+    blocks = [(part, features.factors(sample.X[order[part]])) for part in parts]
+    if len(order) > budgets.DUAL_ROWS and penalty.beta and not penalty.provisional:
+        with suppress(np.linalg.LinAlgError), np.errstate(over="ignore", invalid="ignore"):
+            W, fitted, leverages = tiled_ridge(blocks, codes, weights, penalty.beta, len(last))
+            return Regression(penalty, W, penalty.beta, leave_out(fitted, leverages, removed))
+
     K = np.empty((len(order), len(order)))
     for (a, first), (b, second) in combinations_with_replacement(blocks, 2):
         K[a, b] = kernel(*first, *second)
         K[b, a] = K[a, b].T
     dual = DualRidge(K, codes, weights)
-    inverse = invert(dual.K, beta)
-    alpha = dual.solve(inverse)
-    W = reduce(np.add, (adjoint(G, U, alpha[part]) for part, (G, U) in blocks))
-    return W, inverse.floor, inverse.leverages(len(last)) / weights[len(others) :] if beta else None
+
+    def trial(beta: float) -> tuple[tuple[Array, float], HeldOut]:
+        inverse = invert(K.copy() if penalty.provisional else K, beta)
+        held_out = leave_out_last(dual, inverse, removed if beta else 0 * removed)
+        return (dual.solve(inverse), inverse.floor), held_out
+
+    chosen, (alpha, floor), held_out = walk_penalty(trial, penalty)
+    return Regression(chosen, lifted_sum(blocks, alpha), floor, held_out)
 
 
 def regress_directly(
     problem: Problem, solver: str, summary: Summary, tuning: Remote[Sample]
-) -> tuple[Array, float, HeldOut]:
-    """The weights, the floor under the eigenvalues, and the tuning sample's outputs."""
+) -> Regression:
+    """The regression, at the penalty that the held-out rows prefer if it was provisional."""
     if solver == "primal":
-        W, floor, leverages = _primal(problem, tuning)
-    else:
-        last = tuning.run(lambda sample: sample.hashes)
-        W, floor, leverages = all_distinct(problem.rows, summary, tuning).run(
-            _dual, problem.features, problem.class_factors, problem.penalty.beta, last
-        )
-    outputs = tuning_outputs(problem, tuning, W)
-    if leverages is None:
-        return W, floor, outputs
-    codes = outputs.codes
-    counts = problem.class_means[0]
-    removed = np.minimum(outputs.weights, summary.sketch.draw_weight)
-    removed *= np.bincount(codes, outputs.weights / removed)[codes] >= LEAST_CLASS_ROWS
-    removed *= problem.class_factors[codes]
-    new = left_out(outputs.fitted, class_scores(counts)[codes], leverages, removed, counts.sum())
-    return W, floor, replace(outputs, left_out=new)
+        return _primal(problem, summary, tuning)
+    last, codes, weights = tuning.run(lambda sample: (sample.hashes, sample.codes, sample.weights))
+    removed = removable(summary, codes, weights) * problem.class_factors[codes]
+
+    def regress(rows: Remote[Sample], penalty: Penalty) -> Regression:
+        return rows.run(_dual, problem.features, problem.class_factors, penalty, last, removed)
+
+    penalty = problem.penalty
+    if penalty.provisional and summary.n_distinct > budgets.DUAL_ROWS:
+        penalty = regress(draw_sample(problem.rows, summary, budgets.WALK_ROWS), penalty).penalty
+    return regress(all_distinct(problem.rows, summary, tuning), penalty)

@@ -7,9 +7,10 @@ __all__ = ['T', 'Cache', 'Penalty', 'Problem', 'plain_problem']
 
 # %% ../../nbs/engine/solvers/problem.ipynb #e0074491
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeAlias, TypeVar
+from math import prod
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,6 +33,7 @@ class Penalty:
 
     beta: float
     curve: Array | None = None  # (2, n_betas): the penalties tried, and their estimated errors
+    provisional: bool = False  # chosen on some of the rows, so the solver should look again
 
 
 def _factors(
@@ -62,6 +64,11 @@ class Problem:
     excluded: tuple[Remote[Sample], Array] | None = None  # rows, and how much of each to leave out
     cache: Cache = field(default_factory=dict)
 
+    def with_penalty(self, penalty: Penalty) -> Self:
+        other = replace(self, penalty=penalty)
+        vars(other)["class_means"] = self.class_means  # they cost a pass, and do not change
+        return other
+
     def _worth_caching(self) -> bool:
         if not isinstance(self.rows, ArrayRows) or self.rows.shape[1] < budgets.CACHE_COLUMNS:
             return False
@@ -84,6 +91,7 @@ class Problem:
         features = self.features
         class_factors = self.class_factors
         classes = self.rows.classes
+        center = features.basis.center if isinstance(features.lift, ReluLift) else None
         keep = dtype == np.float32 and self._worth_caching()
 
         def work(cache: Cache | None, block: Block) -> T:
@@ -92,10 +100,11 @@ class Problem:
             return function(G.astype(dtype, copy=False), U, weighted)
 
         def share(sample: Sample, weights: Array) -> T:
-            return ArrayRows(sample.X, sample.codes, weights, classes).reduce(partial(work, None))
+            rows = ArrayRows(sample.X, sample.codes, weights, classes)
+            return rows.reduce(partial(work, None), result_size, center)
 
         cache = self.cache if isinstance(self.rows, ArrayRows) else None
-        result = self.rows.reduce(partial(work, cache), result_size)
+        result = self.rows.reduce(partial(work, cache), result_size, center)
         if self.excluded is None:
             return result
         sample, weights = self.excluded
@@ -110,7 +119,7 @@ class Problem:
             members = indicators(block.codes, block.weights, n_classes)
             return np.vstack([members.sum(axis=1), adjoint(G, U, members.T)])
 
-        totals = self.total(sums)
+        totals = self.total(sums, result_size=n_classes * prod(self.features.shape))
         return totals[0], (totals[1:] / totals[0]).T
 
     def scatter(self, W: Array, dtype: DTypeLike = np.float64) -> Array:
@@ -122,20 +131,21 @@ class Problem:
             spread = forward(G, U, cube) - centres[block.codes]
             return adjoint_cube(G, U, block.weights[:, None] * spread)
 
-        return self.total(product, dtype).reshape(W.shape).astype(np.float64, copy=False)
+        return self.total(product, dtype, W.size).reshape(W.shape).astype(np.float64, copy=False)
 
     def measure(self, W: Array) -> tuple[Moments, Array]:
         """In one float64 pass: the embedded rows' moments under the user's weights, and S_W @ W."""
         centres = self.class_means[1] @ W
         class_factors = self.class_factors
+        within = self.within
 
         def both(G: Array, U: Array, block: Block) -> tuple[Moments, Array]:
             Z = forward(G, U, W)
             plain = block.weights / class_factors[block.codes]
             product = adjoint(G, U, block.weights[:, None] * (Z - centres[block.codes]))
-            return class_moments(Z, block.codes, plain, len(centres), "summed"), product
+            return class_moments(Z, block.codes, plain, len(centres), within), product
 
-        return self.total(both)
+        return self.total(both, result_size=W.size)
 
 
 def plain_problem(rows: Rows, gates: Array, beta: float) -> Problem:

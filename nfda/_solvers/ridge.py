@@ -38,6 +38,10 @@ class CholeskyInverse:
     def __call__(self, B: Array) -> Array:
         return cho_solve((self.triangle, False), B, check_finite=False)
 
+    def smoothed(self, B: Array) -> Array:
+        """`matrix` times the inverse times B."""
+        return B - self.floor * self(B)
+
     def quadratic(self, B: Array) -> Array:
         """b' inverse b for each column b."""
         return np.sum(solve_triangular(self.triangle, B, "T", check_finite=False) ** 2, axis=0)
@@ -62,6 +66,9 @@ class SpectralInverse:
 
     def __call__(self, B: Array) -> Array:
         return self.vectors @ (self.vectors.T @ B / (self.values + self.beta)[:, None])
+
+    def smoothed(self, B: Array) -> Array:
+        return self.vectors * (self.values / (self.values + self.beta)) @ (self.vectors.T @ B)
 
     def quadratic(self, B: Array) -> Array:
         return 1 / (self.values + self.beta) @ (self.vectors.T @ B) ** 2
@@ -95,9 +102,11 @@ class DualRidge:
     """Ridge regression of the class scores on rows known by their kernel, which is overwritten."""
 
     def __init__(self, K: Array, codes: Array, weights: Array) -> None:
+        self.codes = codes
         self.weights = weights
+        self.counts = np.bincount(codes, weights)
         self.root = np.sqrt(weights)[:, None]
-        self.scores = class_scores(np.bincount(codes, weights))[codes]
+        self.scores = class_scores(self.counts)[codes]
         means = K @ weights / weights.sum()
         K -= means
         K -= (means - means @ weights / weights.sum())[:, None]

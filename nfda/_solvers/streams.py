@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, slices
+from .._chunks import Array, slices
 from .._data.rows import Block, Rows, merge
 from .._data.summary import Summary
 from .._features.feature_map import Basis, FeatureMap, ReluLift
@@ -24,7 +24,6 @@ from .leave_one_out import gcv_penalty, with_mean_leverage
 from .problem import Penalty
 from .ridge import SpectralInverse, invert, spectrum
 from .solution import Solution, solution_of
-from ..theory._patterns import row_kronecker
 
 # %% ../../nbs/engine/solvers/streams.ipynb #e5c4ed17
 SCATTER_COPIES = 4  # alive in a merge: both sides, their sum, and the batch being lifted
@@ -65,6 +64,7 @@ class Stream:
         counts = move(self.moments.counts)
         scatters = old.scatters if self.within == "pooled" else move(old.scatters)
         summary = replace(self.summary, counts=counts, means=move(self.summary.means))
+        summary = replace(summary, plain_counts=move(summary.plain_counts))
         moments = Moments(counts, move(old.means), scatters)
         return replace(self, classes=classes, summary=summary, moments=moments)
 
@@ -79,10 +79,8 @@ def stream_of(rows: Rows, summary: Summary, features: Basis | FeatureMap, within
         "Use fit in place of partial_fit, or fewer features or gates.",
     )
 
-    def lift(X: Matrix) -> Array:
-        if isinstance(features, Basis):
-            return features.centred(X)
-        return row_kronecker(*features.floats(X))
+    lift = features.centred if isinstance(features, Basis) else features.lifted
+    center = features.center if isinstance(features, Basis) else None
 
     def describe(block: Block) -> Moments:
         X, codes, weights, _ = block
@@ -93,7 +91,8 @@ def stream_of(rows: Rows, summary: Summary, features: Basis | FeatureMap, within
     margins = None
     if isinstance(features, FeatureMap) and isinstance(features.lift, ReluLift):
         margins = gate_margins(rows, features.basis, features.lift)
-    return Stream(rows.classes, features, within, summary, rows.reduce(describe, width**2), margins)
+    moments = rows.reduce(describe, width**2, center)
+    return Stream(rows.classes, features, within, summary, moments, margins)
 
 # %% ../../nbs/engine/solvers/streams.ipynb #ec919283
 def solve_moments(

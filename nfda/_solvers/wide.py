@@ -8,50 +8,55 @@ __all__ = ['solve_wide']
 # %% ../../nbs/engine/solvers/wide.ipynb #ddb02720
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, dense, slices
-from .._data.rows import ArrayRows, Rows
-from .._data.samples import all_distinct
+from .._chunks import Array, Matrix, dense, row_cost, scaled, slices, subtract
+from .._data.rows import ArrayRows, Rows, Sample
+from .._data.samples import all_distinct, distinct_positions
 from .._data.summary import Summary
 from .._features.feature_map import Basis
 from .._fisher.moments import class_moments, within_factors
-from .leave_one_out import gcv_penalty, with_mean_leverage
+from .leave_one_out import gcv_penalty, leave_out_last, removable
 from .ridge import DualRidge, SpectralInverse
 from .solution import Solution, solution_of
 
 # %% ../../nbs/engine/solvers/wide.ipynb #6fd378a6
+def _column_blocks(X: Matrix, used: Array, basis: Basis, centre: Array) -> Iterator[Matrix]:
+    """The features of the `used` rows, a block of columns at a time; sparse rows in one block."""
+    thin = row_cost(X, centre) < X.shape[1]
+    for part in [slice(None)] if thin else slices(basis.rank, X.shape[0], budgets.PRODUCT_COLUMNS):
+        yield scaled(subtract(X[:, basis.columns[part]][used], centre[part]), basis.scale[part])
+
+
 def solve_wide(
     rows: Rows, summary: Summary, basis: Basis, beta: float | str, n_components: int, within: str
 ) -> Solution:
     """Regress the class scores on the basis's features."""
-    classes = rows.classes
-    centre = summary.mean[basis.columns]
+    centre = summary.origin[basis.columns]
 
-    def regress(X: Matrix, codes: Array, weights: Array) -> Solution:
-        used = np.flatnonzero(weights)
-        codes = codes[used]
-
-        def blocks() -> Iterator[Array]:
-            for part in slices(basis.rank, X.shape[0], least=budgets.PRODUCT_COLUMNS):
-                yield (dense(X[:, basis.columns[part]])[used] - centre[part]) * basis.scale[part]
-
-        K = reduce(np.add, (block @ block.T for block in blocks()))
-        factors = within_factors(summary.counts, within)[codes]
-        dual = DualRidge(K.copy(), codes, weights[used] * factors)
+    def regress(X: Matrix, used: Array, sample: Sample) -> Solution:
+        blocks = partial(_column_blocks, X, used, basis, centre)
+        K = reduce(np.add, (dense(block @ block.T) for block in blocks()))
+        factors = within_factors(summary.counts, within)[sample.codes]
+        dual = DualRidge(K.copy(), sample.codes, sample.weights * factors)
         values, vectors = dual.spectrum
         penalty = gcv_penalty(beta, values, dual.projected, summary.n_draws)
-        alpha = dual.solve(SpectralInverse(values, vectors, penalty.beta))
+        inverse = SpectralInverse(values, vectors, penalty.beta)
+        alpha = dual.solve(inverse)
         W = np.vstack([block.T @ alpha for block in blocks()])
-        embedded = class_moments(K @ alpha, codes, weights[used], len(classes), within)
-        solution = solution_of(W, embedded, penalty, n_components, within)
-        return replace(with_mean_leverage(solution, values, summary.n_draws), solver="dual")
+        embedded = class_moments(K @ alpha, sample.codes, sample.weights, len(dual.counts), within)
+        solution = replace(solution_of(W, embedded, penalty, n_components, within), solver="dual")
+        if not penalty.beta:
+            return solution
+        removed = removable(summary, sample.codes, sample.weights) * factors
+        return replace(solution, held_out=leave_out_last(dual, inverse, removed))
 
     if isinstance(rows, ArrayRows):
-        return regress(rows.X, rows.codes, rows.weights)
+        distinct = distinct_positions(rows, summary)
+        return regress(rows.X, distinct.X, distinct)
     return all_distinct(rows, summary).run(
-        lambda sample: regress(sample.X, sample.codes, sample.weights)
+        lambda sample: regress(sample.X, np.arange(len(sample.codes)), sample)
     )

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils import check_array
 
-from .._chunks import map_chunks, spans
+from .._chunks import Matrix, map_chunks, spans, subtract
 
 # %% ../../nbs/engine/theory/network.ipynb #bd96bcb8
 Coefficients: TypeAlias = tuple[float, float, float]
@@ -76,11 +76,11 @@ class Network:
         if X.shape[1] != len(self.center):
             raise ValueError(f"X has {X.shape[1]} features; the network takes {len(self.center)}.")
         width = BLOCKS_PER_CHUNK * min(self.n_neurons, NEURON_BLOCK)
-        return map_chunks(self._forward, X, len(self.b2), width)
+        return map_chunks(self._forward, X, len(self.b2), width, self.center)
 
-    def _forward(self, X: np.ndarray) -> np.ndarray:
-        centred = X - self.center
-        out = np.zeros((len(X), len(self.b2)))
+    def _forward(self, X: Matrix) -> np.ndarray:
+        centred = subtract(X, self.center)
+        out = np.zeros((X.shape[0], len(self.b2)))
         for part in spans(self.n_neurons, NEURON_BLOCK):
             hidden = centred @ self.w1[:, part]
             hidden += self.b1[part]
