@@ -72,7 +72,7 @@ def load_srbct() -> Bunch:
 # %% ../nbs/engine/datasets.ipynb #249e22c7
 _OPENML = {  # name: OpenML name, and the rows of the customary training set
     "mnist": ("mnist_784", 60_000),
-    "letter": ("letter", 16_000),
+    "letter": ("letter", None),  # shuffled there, so the customary split is lost
     "satimage": ("satimage", None),
     "spambase": ("spambase", None),
     "vehicle": ("vehicle", None),
@@ -87,7 +87,9 @@ def _fetch(name: str) -> Bunch:
         pixels = np.rint(faces.data * 242).astype(np.uint8)
         return Bunch(X=pixels, y=faces.target, image_shape=np.array([64, 64]))
     openml_name, n_train = _OPENML[name]
-    X, labels = fetch_openml(openml_name, version=1, return_X_y=True, as_frame=False, n_retries=1)
+    X, labels = fetch_openml(
+        openml_name, version=1, return_X_y=True, as_frame=False, n_retries=1, parser="liac-arff"
+    )
     class_names, y = np.unique(labels.astype(str), return_inverse=True)
     data = Bunch(X=X[:n_train], y=y[:n_train], class_names=class_names)
     if n_train:
@@ -134,5 +136,5 @@ def load_dataset(name: str, *, download: bool = True) -> Bunch:
         raise FileNotFoundError(f"There is no local copy of {name}. {advice}")
     try:
         return _fetch(name)
-    except (OSError, ValueError) as error:
-        raise FileNotFoundError(f"Could not fetch {name} ({error}). {advice}") from error
+    except Exception as error:  # a broken download fails in the socket, in gzip or in the parser
+        raise FileNotFoundError(f"Could not fetch {name} ({error!r}). {advice}") from error

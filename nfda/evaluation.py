@@ -6,27 +6,65 @@
 __all__ = ['out_of_fold_embedding', 'held_out_fisher_ratio', 'permutation_test', 'selection_frequencies']
 
 # %% ../nbs/engine/evaluation.ipynb #30a0642c
+import re
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
+from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import StratifiedGroupKFold, check_cv
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedGroupKFold, check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch, check_random_state, column_or_1d, indexable
 from sklearn.utils.validation import has_fit_parameter
 
 from ._checks import Seed, check_number, check_weights
 from ._chunks import Array
 from ._fisher.ratio import fisher_ratio
+from .theory._labels import check_labels
 
 # %% ../nbs/engine/evaluation.ipynb #fd2e8b8d
 def _take(X: Any, rows: Array) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else np.asarray(X)[rows]
+
+
+def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
+    check_labels(y)
+    return tuple(indexable(X, column_or_1d(y), groups))
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """Many fits on much the same rows have much the same to say."""
+    caught: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            yield
+    finally:
+        first: dict[str, Warning | str] = {}
+        for message in (record.message for record in caught):
+            kind = getattr(message, "finding", None) or re.sub(r"\d[\d.e+-]*", "", str(message))
+            first.setdefault(kind, message)
+        for message in first.values():
+            warnings.warn(message, stacklevel=4)
+
+
+def _takers(estimator: Any, name: str) -> list[str]:
+    """The arguments of `estimator.fit` that carry `name` to each step that takes it."""
+    if isinstance(estimator, Pipeline):
+        steps = [(label, step) for label, step in estimator.steps if hasattr(step, "fit")]
+        found = [f"{label}__{key}" for label, step in steps for key in _takers(step, name)]
+        return [name] if found and get_config()["enable_metadata_routing"] else found
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return [name] if name == "groups" else _takers(estimator.estimator, name)
+    return [name] if has_fit_parameter(estimator, name) else []
 
 
 def _fit_on(
@@ -37,9 +75,13 @@ def _fit_on(
     groups: ArrayLike | None,
     weights: ArrayLike | None,
 ) -> BaseEstimator:
-    extras = {} if weights is None else {"sample_weight": check_weights(weights, len(y))[rows]}
-    if groups is not None and has_fit_parameter(estimator, "groups"):
-        extras["groups"] = np.asarray(groups)[rows]
+    extras = {}
+    if weights is not None:
+        if not (takers := _takers(estimator, "sample_weight")):
+            raise ValueError(f"Nothing in {type(estimator).__name__} takes sample_weight.")
+        extras = dict.fromkeys(takers, check_weights(weights, len(y))[rows])
+    if groups is not None:
+        extras |= dict.fromkeys(_takers(estimator, "groups"), np.asarray(groups)[rows])
     return clone(estimator).fit(_take(X, rows), y[rows], **extras)
 
 
@@ -52,6 +94,7 @@ def _splits(cv: Any, X: Any, y: Array, groups: ArrayLike | None) -> Iterator[tup
         yield train, test
 
 # %% ../nbs/engine/evaluation.ipynb #07cf89c2
+@_each_warning_once()
 def out_of_fold_embedding(
     estimator: BaseEstimator,
     X: Any,
@@ -66,7 +109,8 @@ def out_of_fold_embedding(
     Parameters
     ----------
     estimator : estimator with ``fit`` and ``transform``
-        It is cloned, and may be a pipeline.
+        It is cloned. In a pipeline, ``groups`` and ``sample_weight`` reach each step that takes
+        them.
     X : array-like or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
     cv : int, splitter or iterable of (train, test) indices, default=5
@@ -79,7 +123,7 @@ def out_of_fold_embedding(
     -------
     ndarray of shape (n_samples, n_components)
     """
-    X, labels, groups = indexable(X, column_or_1d(y), groups)
+    X, labels, groups = _checked(X, y, groups)
     splits = list(_splits(cv, X, labels, groups))
     weights = check_weights(sample_weight, len(labels))
     held_out = np.concatenate([test for _, test in splits])
@@ -142,6 +186,7 @@ def _shuffled(y: Array, groups: ArrayLike | None, rng: np.random.RandomState) ->
     return shuffled
 
 
+@_each_warning_once()
 def permutation_test(
     estimator: BaseEstimator,
     X: Any,
@@ -168,7 +213,7 @@ def permutation_test(
         ``log_ratio``, a float; ``null_log_ratios`` of shape (n_permutations,); and ``p_value``.
     """
     check_number("n_permutations", n_permutations, 1, integer=True)
-    labels = column_or_1d(y)
+    X, labels, groups = _checked(X, y, groups)
     rng = check_random_state(random_state)
     cv = list(cv) if isinstance(cv, Iterator) else cv
 
@@ -181,6 +226,18 @@ def permutation_test(
     return Bunch(log_ratio=observed, null_log_ratios=null, p_value=float(p_value))
 
 # %% ../nbs/engine/evaluation.ipynb #c221426a
+def _support(model: Any) -> Array:
+    """The model's mask over its inputs. A pipeline's steps may drop columns, but not mix them."""
+    if not isinstance(model, Pipeline):
+        return model.get_support()
+    names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(model.n_features_in_)])
+    reaching = model[:-1].get_feature_names_out(names) if len(model) > 1 else np.asarray(names)
+    if not np.isin(reaching, names).all():
+        raise ValueError("The pipeline makes new features; transform X first, and pass the rest.")
+    return np.isin(names, reaching[_support(model[-1])])
+
+
+@_each_warning_once()
 def selection_frequencies(
     estimator: BaseEstimator,
     X: Any,
@@ -197,6 +254,7 @@ def selection_frequencies(
     Parameters
     ----------
     estimator : estimator with ``get_support``
+        Or a pipeline that ends in one.
     X : array-like or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
     n_resamples : int, default=50
@@ -215,7 +273,7 @@ def selection_frequencies(
     check_number("n_resamples", n_resamples, 1, integer=True)
     if not 0 < fraction < 1:
         raise ValueError(f"fraction must lie strictly between 0 and 1, got {fraction!r}.")
-    X, labels, groups = indexable(X, column_or_1d(y), groups)
+    X, labels, groups = _checked(X, y, groups)
     units = np.arange(len(labels)) if groups is None else np.asarray(groups)
     _, first, unit = np.unique(units, return_index=True, return_inverse=True)
     strata = [np.flatnonzero(labels[first] == label) for label in np.unique(labels[first])]
@@ -224,5 +282,5 @@ def selection_frequencies(
     for _ in range(n_resamples):
         drawn = [rng.permutation(s)[: max(1, round(fraction * len(s)))] for s in strata]
         rows = np.flatnonzero(np.isin(unit, np.concatenate(drawn)))
-        supports.append(_fit_on(estimator, X, labels, rows, groups, sample_weight).get_support())
+        supports.append(_support(_fit_on(estimator, X, labels, rows, groups, sample_weight)))
     return np.mean(supports, axis=0)

@@ -24,6 +24,7 @@ from sklearn.utils import Bunch, check_array, check_consistent_length, column_or
 
 from ._chunks import Array, dense
 from ._estimators.base import Discriminant
+from .theory._labels import check_labels
 
 # %% ../nbs/engine/plots.ipynb #fb6f9e14
 _Names: TypeAlias = ArrayLike | Mapping[Any, str] | None  # in the classes' order, or by label
@@ -85,6 +86,7 @@ def plot_embedding(
     matplotlib Axes
     """
     points = check_array(np.reshape(Z, (-1, 1)) if np.ndim(Z) == 1 else Z)
+    check_labels(y)
     check_consistent_length(points, y)
     classes, codes = np.unique(column_or_1d(y), return_inverse=True)
     names = _class_names(classes, class_names)

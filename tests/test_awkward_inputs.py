@@ -188,9 +188,9 @@ def test_overflow_is_an_error_and_not_the_first_class(estimator, blobs, method):
         getattr(estimator, method)(np.eye(1, 6) * np.finfo(float).max)
 
 
-@pytest.mark.parametrize("model", [SparseLDA(), NeuralFDA(), NeuralFDA(n_neighbors=3)], ids=repr)
-def test_overflow_in_the_rule_alone(model, blobs):
-    model, row = clone(model).fit(*blobs[:2]), np.eye(1, 6) * 1e200
+def test_overflow_in_the_rule_alone(blobs):
+    """The vote squares the embedding."""
+    model, row = NeuralFDA(n_neighbors=3).fit(*blobs[:2]), np.eye(1, 6) * 1e200
     assert np.isfinite(model.transform(row)).all()
     with pytest.raises(ValueError, match="overflows"):
         model.predict(row)

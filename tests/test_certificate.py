@@ -1,5 +1,8 @@
 """The fast paths against the paper's dense algorithms."""
 
+import warnings
+
+import cvxpy
 import numpy as np
 import pytest
 from helpers import assert_certified, assert_close, assert_same_model
@@ -108,9 +111,12 @@ def test_cg_with_held_out_rows_reaches_its_tolerance(tol):
     X, y = load_digits(return_X_y=True)
     shared = dict(n_gates=20, random_state=0)
     model = NeuralFDA(solver="cg", tol=tol, **shared).fit(X[:1500], y[:1500])
-    exact = NeuralFDA(solver="primal", **shared).fit(X[:1500], y[:1500])
+    exact = NeuralFDA(solver="primal", beta=model.beta_, **shared).fit(X[:1500], y[:1500])
     assert model.certificate_.gap <= tol
-    assert np.mean(model.predict(X[1500:]) == exact.predict(X[1500:])) > 0.97
+    proof, best = model.certificate_, exact.certificate_.log_objective
+    assert proof.log_objective - 1e-8 <= best <= proof.log_upper_bound + 1e-8
+    # Their rules are fitted on different rows: a third held out, and each one left out.
+    assert model.score(X[1500:], y[1500:]) > exact.score(X[1500:], y[1500:]) - 0.01
 
 
 def test_a_broken_network_is_caught(monkeypatch, blobs):
@@ -194,3 +200,19 @@ def test_progress_bar(blobs, capsys):
     assert capsys.readouterr().err == ""
     NeuralFDA(n_gates=5, verbose=True).fit(*blobs[:2])
     assert "NeuralFDA" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["fails", "inaccurate"])
+def test_trouble_in_the_cone_program_names_a_setting(fault, blobs, monkeypatch):
+    def solve(program, *arguments):
+        if fault == "fails":
+            raise cvxpy.SolverError("Solver 'CLARABEL' failed.")
+        real(program, *arguments)
+        program._status = cvxpy.OPTIMAL_INACCURATE
+        warnings.warn("Solution may be inaccurate.", stacklevel=1)
+
+    real = cvxpy.Problem.solve
+    monkeypatch.setattr(cvxpy.Problem, "solve", solve)
+    with warnings.catch_warnings(action="error"):
+        with pytest.raises(ValueError if fault == "fails" else UserWarning, match="recovery='ray'"):
+            NeuralFDA(n_gates=2, recovery="lp").fit(*blobs[:2])

@@ -6,7 +6,9 @@ import subprocess
 import sys
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from helpers import assert_certified, assert_close, assert_same_model
@@ -132,3 +134,47 @@ def test_bad_input(client, data):
         FisherLDA().fit(lazy_X, y, sample_weight=np.zeros(3000))
     with pytest.raises(ValueError, match="in memory"):
         SparseLDA().fit(lazy_X, y)
+
+
+def test_labels_stay_with_their_rows_when_the_loader_shuffles(client, blobs):
+    X, y, _, _ = blobs
+
+    def load(rows):
+        return np.random.default_rng().permutation(rows)
+
+    def load_frame(rows):
+        return pd.DataFrame(load(rows), columns=list("abcdefy"))
+
+    table = np.c_[X, y][np.arange(150).reshape(3, 50).T.ravel()]
+    lazy = da.from_array(table, chunks=(50, 7)).map_blocks(load, meta=table[:0])
+    frame = dd.from_map(load_frame, np.split(table, 3), meta=load_frame(table[:0]))
+    for rows, labels in [(lazy[:, :6], lazy[:, 6]), (frame[list("abcdef")], frame["y"])]:
+        model = FisherLDA().fit(rows, labels)
+        assert model.score(rows, labels) > 0.9
+
+
+def test_a_frame_is_lazy_and_its_columns_are_checked(client, blobs):
+    X, y, _, _ = blobs
+    frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcdef")), npartitions=3)
+    model = FisherLDA().fit(frame, y)
+    assert model.feature_names_in_.tolist() == list("abcdef")
+    assert isinstance(model.predict(frame), da.Array)
+    assert_close(model.transform(frame).compute(), FisherLDA().fit_transform(X, y))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[list("fedcba")])
+
+
+def test_chunks_of_unknown_size(client, blobs):
+    X, y, _, _ = blobs
+    model = FisherLDA().fit(X, y)
+    lazy, labels = da.from_array(X, chunks=(40, 6)), da.from_array(y, chunks=40)
+    kept = lazy[:, 5] > 0
+    model.predict(lazy.map_blocks(lambda chunk: 1 / 0, meta=X[:0])[kept])  # reads nothing
+    assert model.score(lazy[kept], labels[kept]) == model.score(X[X[:, 5] > 0], y[X[:, 5] > 0])
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"a": 0, "c": 5}])
+def test_class_weight(client, data, class_weight):
+    X, y, lazy_X, lazy_y = data
+    model = FisherLDA(class_weight=class_weight)
+    assert_same_model(clone(model).fit(lazy_X, lazy_y), X, model.fit(X, y), X)

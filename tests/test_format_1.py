@@ -37,6 +37,17 @@ def contents(path):
     return read(json.loads(arrays["header"].tobytes())["state"])
 
 
+def assert_holds(new, old):
+    """All that was in format 1 is in the later file, under the names of docs/saving.md."""
+    if not isinstance(old, dict):
+        return np.testing.assert_equal(new, old)
+    old = {key: value for key, value in old.items() if key != "bulk"}  # it fed a warning only
+    if "votes" in old:
+        old["ballots"] = np.eye(3)[old.pop("codes")] * old.pop("votes")[:, None]
+    for key, value in old.items():
+        assert_holds(new[key], value)
+
+
 def test_the_files_are_all_there():
     assert len(FILES) == 10
 
@@ -77,7 +88,7 @@ def test_every_stored_fact_is_an_attribute(path):
 @each_file
 def test_saving_again_loses_nothing(path, tmp_path):
     nfda.load(path).save(tmp_path / "again.npz")
-    np.testing.assert_equal(contents(tmp_path / "again.npz"), contents(path))
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))
 
 
 @pytest.mark.parametrize("name", ["fisher", "neural"])
@@ -102,7 +113,7 @@ def test_class_names_play_no_part(path, tmp_path):
     finally:
         for kind in kinds:
             kind.__name__ = kind.__qualname__
-    np.testing.assert_equal(contents(tmp_path / "again.npz"), contents(path))
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))
 
 
 def test_migrations_run_in_order_on_older_files_only(tmp_path, monkeypatch):
@@ -115,8 +126,9 @@ def test_migrations_run_in_order_on_older_files_only(tmp_path, monkeypatch):
         return migrate
 
     beta = nfda.load(FORMAT_1 / "model_ray.npz").beta_
-    steps = {1: changing_beta(lambda b: b + 1), 2: changing_beta(lambda b: 10 * b)}
-    monkeypatch.setattr(file_format, "FORMAT", 3)
-    monkeypatch.setattr(file_format, "MIGRATIONS", steps)
-    nfda.load(FORMAT_1 / "model_ray.npz").save(tmp_path / "format_3.npz")
-    assert nfda.load(tmp_path / "format_3.npz").beta_ == 10 * (beta + 1)
+    first = file_format.FORMAT
+    added = {first: changing_beta(lambda b: b + 1), first + 1: changing_beta(lambda b: 10 * b)}
+    monkeypatch.setattr(file_format, "FORMAT", first + 2)
+    monkeypatch.setattr(file_format, "MIGRATIONS", file_format.MIGRATIONS | added)
+    nfda.load(FORMAT_1 / "model_ray.npz").save(tmp_path / "later.npz")
+    assert nfda.load(tmp_path / "later.npz").beta_ == 10 * (beta + 1)

@@ -1,14 +1,20 @@
 """Requests that cannot fit are refused, and those that can stay small."""
 
+import io
+import sys
+import threading
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from helpers import assert_certified, assert_close, peak_bytes
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from nfda import FisherLDA, NeuralFDA, _budgets
+from nfda import FisherLDA, NeuralFDA, _budgets, _chunks, _progress
 from nfda._chunks import map_chunks
 from nfda._data.rows import ArrayRows
+from nfda._solvers.problem import plain_problem
 
 
 @pytest.mark.parametrize(
@@ -85,3 +91,61 @@ def test_memory_is_flat_on_a_memory_map(model, rng, tmp_path, small_tuning_sampl
         peak_bytes(lambda n=n: model.fit(X[:n], y[:n]).transform(X[:n])) for n in (10_000, 100_000)
     )
     assert large - small < X.nbytes / 8
+
+
+@pytest.mark.parametrize(
+    "groups, files",
+    [
+        ("4:memory:/job/step", {"memory/job/memory.limit_in_bytes": 2000}),
+        ("4:memory:/on/the/host", {"memory/memory.limit_in_bytes": 2000}),
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": 2000}),
+    ],
+)
+def test_the_limits_of_control_groups_are_seen(groups, files, tmp_path):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert list(_budgets.group_limits(tmp_path)) == [2000]
+    assert list(_budgets.group_limits(tmp_path / "not linux")) == []
+
+
+def test_the_memory_limit_can_be_set(blobs, monkeypatch):
+    for setting, cause in [("0.0001", "limit here"), ("lots", "must be a positive number")]:
+        monkeypatch.setenv("NFDA_MEMORY_GB", setting)
+        with pytest.raises(ValueError, match=cause):
+            NeuralFDA().fit(*blobs[:2])
+
+
+def test_each_worker_limits_its_own_threads(monkeypatch):
+    callers = set()
+
+    class Blas:
+        def info(self):
+            return [{"num_threads": 2}]
+
+        def limit(self, limits):
+            callers.add(threading.get_ident())
+            return nullcontext()
+
+    monkeypatch.setattr(_chunks, "_blas", Blas)
+    X = np.zeros((40_000, 1))
+    assert map_chunks(lambda chunk: chunk + (threading.get_ident() in callers), X, 1).all()
+    assert len(callers) > 1
+
+
+def test_a_sparse_pass_takes_whole_blocks_as_they_are(rng):
+    """A dense block of this width would have sixteen rows."""
+    X = sparse.random_array((3000, 200_000), density=5e-5, format="csr", rng=rng)
+    rows = ArrayRows(X, np.zeros(3000, int), np.ones(3000), np.arange(1))
+    problem = plain_problem(rows, rng.normal(size=(200_001, 2)), 1.0)
+    assert problem.total(lambda G, U, block: [U.nnz]) == [X.nnz + 3000]
+
+
+@pytest.mark.parametrize("stream", [None, io.StringIO()])
+def test_no_bar_without_a_terminal(stream, blobs, monkeypatch):
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(sys, "stderr", stream)
+    assert NeuralFDA(n_gates=5).fit(*blobs[:2]).n_iter_ == 1
+    assert stream is None or not stream.getvalue()

@@ -14,7 +14,8 @@ from helpers import assert_close, assert_same_model
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDACV
+from nfda import FisherLDA, NeuralFDA, SparseLDA, SparseLDACV
+from nfda._io.format import FORMAT
 
 VARIANTS = [
     NeuralFDA(n_gates=4, recovery="min_norm", random_state=np.random.RandomState(0)),
@@ -104,7 +105,7 @@ def test_damaged_foreign_and_newer_files(blobs, tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="not an nfda model"):
             nfda.load(path)
-    header = json.loads(arrays["header"].tobytes()) | {"format": 2}
+    header = json.loads(arrays["header"].tobytes()) | {"format": FORMAT + 1}
     np.savez(path, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     with pytest.raises(ValueError, match="newer"):
         nfda.load(path)
@@ -136,3 +137,28 @@ def test_what_a_file_cannot_hold_is_said(blobs, tmp_path):
     with pytest.warns(UserWarning, match="cv cannot be saved"):
         SparseLDACV(alphas=2, cv=Halves(n_splits=2, n_repeats=1)).fit(*blobs[:2]).save(path)
     assert nfda.load(path).cv == 5
+
+
+@pytest.mark.parametrize("labels", [[4, 8, 15], ["", "a", "b"], [0.0, 1.0, 2.0]])
+@pytest.mark.parametrize("model", [FisherLDA(), SparseLDA(max_features=2), NeuralFDA(n_gates=5)])
+def test_onnx_gives_a_row_with_a_gap_no_class(model, labels, blobs):
+    X, y, _, _ = blobs
+    graph = model.fit(X, np.array(labels)[y]).to_onnx(np.float64).SerializeToString()
+    rows = X[:3].copy()
+    rows[0, 5], rows[1, 0] = np.nan, np.inf
+    Z, probabilities, label = onnxruntime.InferenceSession(graph).run(None, {"X": rows})
+    assert np.isnan(Z[:2]).all() and np.isnan(probabilities[:2]).all()
+    assert [value in labels for value in label.tolist()] == [False, False, True]
+
+
+def test_onnx_breaks_ties_between_neighbours_as_predict_does(rng):
+    X = rng.integers(2, size=(400, 3)).astype(float)
+    y = (X.sum(axis=1) + rng.normal(size=400) > 1.5).astype(int)
+    check_onnx(NeuralFDA(n_neighbors=1, random_state=0), X, y, X, np.float32)
+
+
+def test_saving_over_a_private_file_keeps_it_private(blobs, tmp_path):
+    path = tmp_path / "model.npz"
+    path.touch(0o600)
+    FisherLDA().fit(*blobs[:2]).save(path)
+    assert path.stat().st_mode & 0o777 == 0o600

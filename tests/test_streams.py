@@ -1,6 +1,8 @@
 """partial_fit against fit."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from helpers import assert_close, assert_same_model
 from sklearn.base import clone
@@ -28,7 +30,11 @@ def streamed(model, X, y, size, weights=None):
 )
 def test_linear_stream_equals_fit(model, size, offset):
     far = X + offset
-    assert_same_model(streamed(model, far, y, size), far, clone(model).fit(far, y), far)
+    stream, whole = streamed(model, far, y, size), clone(model).fit(far, y)
+    assert_close(stream.transform(far), whole.transform(far))
+    assert np.mean(stream.predict(far) == whole.predict(far)) > 0.98
+    # A penalised fit calibrates on rows, which a stream does not have.
+    assert_same_model(stream, far, streamed(model, far, y, 150) if model.beta else whole, far)
 
 
 @pytest.mark.parametrize("size", [1, 7])
@@ -114,7 +120,7 @@ def test_a_bad_batch_loses_nothing():
     with pytest.raises(ValueError, match="within cannot change"):
         model.set_params(within="summed").partial_fit(X, y)
     model.set_params(within="pooled").partial_fit(X[1::2], y[1::2])
-    assert_same_model(model, X, FisherLDA().fit(X, y), X)
+    assert_same_model(model, X, FisherLDA().partial_fit(X, y), X)
 
 
 @pytest.mark.parametrize("setting", [{"gates": "all"}, {"recovery": "lp"}, {"n_neighbors": 3}])
@@ -126,6 +132,30 @@ def test_settings_that_need_the_rows(setting):
 
 def test_partial_fit_after_fit():
     continued = FisherLDA().fit(X[:80], y[:80]).partial_fit(X[80:], y[80:])
-    assert_same_model(continued, X, FisherLDA().fit(X, y), X)
+    assert_same_model(continued, X, FisherLDA().partial_fit(X, y), X)
     with pytest.warns(UserWarning, match="forgets the earlier rows"):
         NeuralFDA(n_gates=5).fit(X, y).partial_fit(X, y)
+
+
+def test_a_column_that_wakes_up_is_named(blobs, rng):
+    X, y, _, _ = blobs
+    model = NeuralFDA(random_state=0).partial_fit(np.c_[X, np.zeros(150)], y)
+    later = np.c_[X + 0.1, 1e6 * rng.normal(size=150)]
+    with pytest.warns(UserWarning, match="Column 6 varies far more"):
+        model.partial_fit(later, y).predict(later)
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_weights_in_a_series(series):
+    weights = 1.0 + np.arange(150) % 3
+    model = FisherLDA().partial_fit(X, y, sample_weight=series(weights))
+    assert_same_model(model, X, FisherLDA().partial_fit(X, y, sample_weight=weights), X)
+
+
+def test_class_weight_in_a_stream():
+    model = streamed(FisherLDA(class_weight={1: 3}), X, y, 40)
+    assert_close(model.transform(X), FisherLDA().fit(X, y, np.where(y == 1, 3, 1)).transform(X))
+    with pytest.raises(ValueError, match="Pass a mapping"):
+        FisherLDA(class_weight="balanced").partial_fit(X, y)
+    with pytest.warns(UserWarning, match="class_weight names"):
+        FisherLDA(class_weight={"1": 3}).partial_fit(X, y).predict(X)

@@ -1,18 +1,24 @@
 """Evaluation, inspection, plots and data sets."""
 
+import zlib
 from dataclasses import replace
+from functools import partial
+from http.client import IncompleteRead
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close
+from sklearn import config_context
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import Bunch
 
-from nfda import FisherLDA, NeuralFDA, SparseLDA, datasets, evaluation, fisher_ratio, plots
+from nfda import FisherLDA, NeuralFDA, SparseLDA, datasets, evaluation, fisher_ratio, plots, theory
 from nfda.inspection import input_importance
 
 plt.switch_backend("agg")
@@ -115,7 +121,8 @@ def test_data_come_from_the_folder_then_the_fetcher(tmp_path, monkeypatch):
     table = np.zeros((20_000, 16)), np.tile(["B", "A"], 10_000)
     monkeypatch.setattr(datasets, "fetch_openml", lambda *args, **kwargs: table)
     letter = datasets.load_dataset("letter")
-    assert len(letter.X_test) == 4000 and letter.class_names[letter.y[0]] == "B"
+    assert len(letter.X) == 20_000 and letter.class_names[letter.y[0]] == "B"
+    assert "X_test" not in letter  # that copy is shuffled, so it has no customary split
 
     faces = Bunch(data=np.full((2, 4096), 121 / 242), target=np.arange(2))
     monkeypatch.setattr(datasets, "fetch_olivetti_faces", lambda **kwargs: faces)
@@ -123,3 +130,78 @@ def test_data_come_from_the_folder_then_the_fetcher(tmp_path, monkeypatch):
 
     np.savez(tmp_path / "letter.npz", X=np.eye(2), y=[0, 1])
     assert datasets.load_dataset("letter").X.shape == (2, 2)
+
+
+@pytest.mark.parametrize("failure", [EOFError, IncompleteRead(b""), zlib.error, KeyError])
+def test_a_broken_download_says_what_to_do(failure, monkeypatch):
+    def broken(*args, parser, **kwargs):
+        assert parser == "liac-arff"  # the default needs pandas
+        raise failure
+
+    monkeypatch.delenv("NFDA_DATA", raising=False)
+    monkeypatch.setattr(datasets, "fetch_openml", broken)
+    with pytest.raises(FileNotFoundError, match=r"Put vehicle\.npz") as refusal:
+        datasets.load_dataset("vehicle")
+    assert not isinstance(refusal.value.__cause__, AssertionError | TypeError)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_and_weights_reach_the_steps_of_a_pipeline(blobs, routing):
+    X, y, _, _ = blobs
+    seen = []
+
+    class Spy(FisherLDA):
+        def fit(self, X, y, sample_weight=None, groups=None):
+            seen.append(np.array_equal(sample_weight, groups + 1))
+            return super().fit(X, y, sample_weight)
+
+    groups = np.arange(150) % 10
+    with config_context(enable_metadata_routing=routing):
+        spy = Spy().set_fit_request(sample_weight=True, groups=True) if routing else Spy()
+        model = make_pipeline(Normalizer(), "passthrough", make_pipeline(spy))
+        evaluation.out_of_fold_embedding(model, X, y, groups=groups, sample_weight=groups + 1)
+    assert seen == [True] * 5
+    with pytest.raises(ValueError, match="takes sample_weight"):
+        evaluation.out_of_fold_embedding(make_pipeline(Normalizer()), X, y, sample_weight=2)
+
+
+def test_frequencies_through_a_pipeline_are_by_input_column(blobs):
+    X, y, _, _ = blobs
+    model = make_pipeline(VarianceThreshold(), StandardScaler(), SparseLDA(max_features=3))
+    found = evaluation.selection_frequencies(model, np.c_[np.ones(150), X], y, n_resamples=3)
+    assert found.tolist() == [0, 1, 1, 1, 0, 0, 0]
+    with pytest.raises(ValueError, match="new features"):
+        evaluation.selection_frequencies(make_pipeline(PCA(), SparseLDA()), X, y)
+
+
+@pytest.mark.parametrize("tool", [evaluation.selection_frequencies, evaluation.permutation_test])
+def test_many_fits_warn_once(tool, blobs):
+    X, y, _, _ = blobs
+    X[[0, 60, 120], [3, 4, 5]] = 99999
+    count = "n_resamples" if tool is evaluation.selection_frequencies else "n_permutations"
+    with pytest.warns(UserWarning) as caught:
+        tool(SparseLDA(), X, y, random_state=0, **{count: 4})
+    assert sum("outliers" in str(warning.message) for warning in caught) == 1
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+@pytest.mark.parametrize("form", [list, pd.Series])
+def test_missing_labels_are_refused_everywhere(gap, form, blobs):
+    X, codes, _, _ = blobs
+    y = form([gap, *np.array(["ash", "elm", "oak"])[codes[1:]].tolist()])
+    model = SparseLDA().fit(X, codes)
+    for call in [
+        model.fit,
+        model.score,
+        model.path,
+        FisherLDA().partial_fit,
+        fisher_ratio,
+        theory.scatter_matrices,
+        plots.plot_embedding,
+        partial(plots.plot_decision_regions, model),
+        partial(evaluation.held_out_fisher_ratio, model),
+        partial(evaluation.permutation_test, model),
+        partial(evaluation.selection_frequencies, model),
+    ]:
+        with pytest.raises(ValueError, match="missing"):
+            call(X, y)

@@ -126,5 +126,5 @@ def warn_of_drift(s: Settings, basis: Basis, summary: Summary, names: Array | No
     if s.standardize:
         norm = ROW_NORM if s.standardize == "auto" else np.sqrt(len(basis.scale))
         spread = basis.scale * summary.deviation * np.sqrt(summary.within_share)
-        finding = "varies far more than in the first batch, which fixed its scale; start with a representative batch"
+        finding = "varies far more than in the first batch, which fixed its scale; start again"
         warn_of(finding, spread > OUTGROWN * norm, names)

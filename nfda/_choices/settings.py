@@ -37,8 +37,10 @@ def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> 
         if cheapest_solver(n_rows, (int(affordable), rank + 1), n_classes) == "dual":
             affordable = max(affordable, n_rows / DUAL_ROWS_PER_GATE)
     per_gate = n_classes * (n_features + n_classes)
-    wanted, most_weights = budgets.LARGE_NETWORK
-    storable = max(budgets.NETWORK_WEIGHTS / per_gate, min(wanted, most_weights / per_gate))
+    storable = budgets.NETWORK_WEIGHTS / per_gate
+    if n_rows > budgets.TUNING_ROWS:
+        wanted, most_weights = budgets.LARGE_NETWORK
+        storable = max(storable, min(wanted, most_weights / per_gate))
     affordable = min(affordable, storable)
     return int(max(budgets.LEAST_GATES, affordable))
 

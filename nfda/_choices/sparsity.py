@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DEFAULT_ALPHA', 'LOGDET_NOISE', 'MOST_LOGDET_ALPHA', 'DIAGONAL_ALPHA', 'PATH_ENDS', 'LOGDET_PATH_ENDS',
-           'SEARCH_DEPTH', 'SEARCH_STRIDE', 'SEARCH_PRECISION', 'n_selected', 'Selection', 'SparseMethod']
+           'SEARCH_DEPTH', 'SEARCH_STRIDE', 'TIE_DIGITS', 'SEARCH_PRECISION', 'n_selected', 'Selection', 'SparseMethod']
 
 # %% ../../nbs/engine/choices/sparsity.ipynb #72029a63
 from collections.abc import Callable, Iterator
@@ -32,11 +32,18 @@ PATH_ENDS = (0.95, 0.05)  # from the first feature to a list about as long as th
 LOGDET_PATH_ENDS = (0.95, 0.005)  # its alpha scales a variance, so it must fall further
 SEARCH_DEPTH = 10  # a list of a given length is sought this many times below the path's end
 SEARCH_STRIDE = 0.75  # a step down that is short enough for warm starts to pay
+TIE_DIGITS = 3  # weights that agree so far, as those of copies do, rank by their position
 SEARCH_PRECISION = 1 + 1e-4  # features whose alphas are closer than this enter together
 
 
 def n_selected(B: Array) -> int:
     return int(np.count_nonzero(row_norms(B)))
+
+
+def _largest_rows(B: Array, most: int) -> Array:
+    norms = row_norms(B)
+    ranks = np.argsort(-np.round(norms / (norms.max() or 1), TIE_DIGITS), kind="stable")
+    return B * np.isin(np.arange(len(B)), ranks[:most])[:, None]
 
 
 class Selection(NamedTuple):
@@ -107,17 +114,21 @@ class SparseMethod:
         fits = 1.0
         too_long = 0.0
         warm = None
+        shortest = best
         while n_selected(best[1]) < most and fits > max(least_alpha, too_long * SEARCH_PRECISION):
             alpha = np.sqrt(fits * too_long) if too_long else max(SEARCH_STRIDE * fits, least_alpha)
             B = self.solve(design, alpha, warm)
             if n_selected(B) > most:
                 too_long = alpha
+                shortest = float(alpha), B
                 continue
             fits = alpha
             warm = B
             if n_selected(B) >= n_selected(best[1]):
                 best = float(alpha), B
-        return best
+        if n_selected(best[1]):
+            return best
+        return shortest[0], _largest_rows(shortest[1], most)
 
     def _select_diagonal(self, design: Design, alpha: float, most: int | None) -> Selection:
         solve = partial(solve_diagonal, alpha=alpha, n_axes=self._n_axes(design))

@@ -17,9 +17,10 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._checks import NoWeight, check_labels, check_weights
+from .._checks import NoWeight, check_weights
 from .._chunks import Array, Matrix
 from .rows import ArrayRows, Block, Remote, Rows, Sample, merge
+from ..theory._labels import check_labels
 
 # %% ../../nbs/engine/data/cluster.ipynb #c3dd9792
 if TYPE_CHECKING:
@@ -46,8 +47,15 @@ def is_dask(X: object) -> bool:
 def _as_array(values: Any) -> "DaskArray":
     if not _is_dask_table(values):
         return values
+    import dask.array as da
+    from dask.delayed import delayed
+
+    convert = np.asarray if values.ndim == 1 else partial(check_array, ensure_min_samples=0)
+    meta = np.asarray(values._meta) if values.ndim == 1 else np.empty((0, len(values.columns)))
     # Optimised apart, X and y of one source would load it twice, and perhaps in two orders.
-    return values.to_dask_array(optimize=False)
+    parts = map(delayed(convert), values.to_delayed(optimize_graph=False))
+    chunks = [da.from_delayed(part, (np.nan, *meta.shape[1:]), meta=meta) for part in parts]
+    return da.concatenate(chunks, allow_unknown_chunksizes=True)
 
 
 def _with_sizes(values: "DaskArray") -> "DaskArray":

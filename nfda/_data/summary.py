@@ -6,7 +6,7 @@
 __all__ = ['USUAL_REPEATS', 'LARGEST_COUNT', 'WHOLE_ROUNDING', 'ENTROPY_ROWS', 'ENTROPY_COLUMNS', 'CONTINUOUS_ROWS',
            'FALSE_DISCOVERIES', 'LEAST_TESTS', 'LEAST_WITHIN_SHARE', 'CONSTANT_RANGE', 'TWO_VALUED', 'SQUARABLE',
            'PHASE_POWER', 'WILD_SHARE', 'DISTANT_RATIO', 'MOST_NAMED', 'Sketch', 'sketch_of', 'Summary', 'summarise',
-           'check_variation', 'warn_of', 'warn_about_columns']
+           'check_variation', 'ColumnWarning', 'warn_of', 'warn_about_columns']
 
 # %% ../../nbs/engine/data/summary.ipynb #b9d4c35b
 import warnings
@@ -251,6 +251,12 @@ DISTANT_RATIO = 300  # of an offset to a spread: more than 8-bit data can reach
 MOST_NAMED = 5  # columns in one warning, which should fit on a line or two
 
 
+class ColumnWarning(UserWarning):
+    """Some columns look odd. The message names them, and ends with the `finding`."""
+
+    finding = ""
+
+
 def warn_of(finding: str, flags: Array, names: Array | None) -> None:
     """Say that the flagged columns, if there are any, have this finding."""
     found = [str(j) if names is None else repr(str(names[j])) for j in np.flatnonzero(flags)]
@@ -258,7 +264,9 @@ def warn_of(finding: str, flags: Array, names: Array | None) -> None:
         listed = ", ".join(found[:MOST_NAMED])
         more = f" and {len(found) - MOST_NAMED} more" if len(found) > MOST_NAMED else ""
         subject = f"Column {listed}" if len(found) == 1 else f"Each of columns {listed}{more}"
-        warnings.warn(f"{subject} {finding}.", UserWarning, stacklevel=3)
+        warning = ColumnWarning(f"{subject} {finding}.")
+        warning.finding = finding
+        warnings.warn(warning, stacklevel=3)
 
 
 def warn_about_columns(

@@ -25,12 +25,12 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nfda._checks import (
-    check_labels,
     check_number,
     check_weights,
     encode_labels,
     resolve_class_weight,
     resolve_priors,
+    unmatched_labels,
 )
 from .._chunks import Array, Matrix, slices
 from .._data.cluster import DaskRows, computed, is_dask, map_rows, whole_rows
@@ -40,6 +40,7 @@ from .._io.format import Saved, write_estimator
 from .._io.onnx import model_to_onnx
 from .._model.records import Checkpoint, LinearModel, Model
 from .._model.rule import LinearRule, NeighborRule
+from ..theory._labels import check_labels
 
 # %% ../../nbs/engine/estimators/base.ipynb #e19ab346
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ class Discriminant(
             return rows
         if self._balances_classes:
             return rows.weighted(balancing_weights(rows))
-        return rows.weighted(resolve_class_weight(self.class_weight, rows.labels, rows.classes))
+        return rows.weighted(resolve_class_weight(self.class_weight, rows.classes))
 
     @property
     def _balances_classes(self) -> bool:
@@ -123,6 +124,8 @@ class Discriminant(
         """Check the settings and the data, and forget any earlier fit."""
         self._check_settings()
         rows = self._rows(X, y, sample_weight, reset=True)
+        if complaint := unmatched_labels(self.class_weight, rows.labels):
+            raise ValueError(complaint)
         if len(rows.classes) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
         self.classes_ = rows.labels

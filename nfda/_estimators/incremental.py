@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from .._checks import NoWeight, check_choice, check_labels, check_number, resolve_priors
+from .._checks import NoWeight, check_choice, check_number, resolve_priors, unmatched_labels
 from .._chunks import Array
 from .._data.rows import Rows
 from .._data.summary import Summary, summarise, warn_about_columns
@@ -24,6 +24,7 @@ from .._features.feature_map import Basis, FeatureMap
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
 from .._solvers.streams import Stream, stream_of
+from ..theory._labels import check_labels
 
 # %% ../../nbs/engine/estimators/incremental.ipynb #062251a3
 M = TypeVar("M", bound=RidgeModel | NetworkModel)
@@ -178,6 +179,8 @@ class Incremental(Discriminant[M]):
             raise TooFewClasses("partial_fit has seen only one class; at least two are needed.")
         as_fitted = type(self)(**checkpoint.parameters)
         labels = stream.classes
+        if complaint := unmatched_labels(as_fitted.class_weight, labels):
+            warnings.warn(complaint, stacklevel=2)  # the class may yet come
         stream = stream.for_classes(labels[seen])
         priors = resolve_priors(as_fitted.priors, labels, stream.classes, stream.moments.counts)
         uncentred = (

@@ -78,7 +78,8 @@ class NeuralFDA(Incremental[NetworkModel]):
         How ReLU neurons are recovered: in closed form, by the paper's linear program, or with
         the smallest weights. They agree on the training rows. The last two suit small data.
     solver : {"auto", "primal", "dual", "cg"}, default="auto"
-        All give the same embedding for the same beta. "cg" needs ``beta > 0``. ``partial_fit`` is always primal.
+        All give the same embedding for the same beta. "cg" needs ``beta > 0``.
+        ``partial_fit`` is always primal.
     tol : float or "auto", default="auto"
         The certificate gap at which "cg" stops. "auto" is 1e-3, or rounding on small problems.
     max_iter : int, default=500

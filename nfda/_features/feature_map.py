@@ -6,7 +6,8 @@
 __all__ = ['Basis', 'with_bias', 'identity_basis', 'ReluLift', 'PolyLift', 'FeatureMap']
 
 # %% ../../nbs/engine/features/feature_map.ipynb #91c03ba2
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from scipy.sparse import issparse
 from .._chunks import Array, Matrix, dense, scaled, subtract
 from ..theory import with_ones
 from ..theory._network import Coefficients
+from ..theory._patterns import row_kronecker
 
 # %% ../../nbs/engine/features/feature_map.ipynb #74e665a3
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Basis:
         if self.mixing is not None:
             return centred @ (self.scale[:, None] * self.mixing)
         return centred if np.all(self.scale == 1) else scaled(centred, self.scale)
+
+    def then(self, mixing: Array) -> Self:
+        """The basis whose features are these times `mixing`."""
+        return replace(self, mixing=mixing if self.mixing is None else self.mixing @ mixing)
 
     def pull_back(self, weights: Array) -> Array:
         """Weights on the features, as weights on the centred columns."""

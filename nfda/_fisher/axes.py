@@ -8,7 +8,7 @@ __all__ = ['VARIANCE_FLOOR', 'fisher_axes', 'axis_signs', 'log_objective_of', 'l
 # %% ../../nbs/engine/fisher/axes.ipynb #09348faa
 import numpy as np
 
-from .._chunks import Array
+from .._chunks import Array, slices
 from .moments import Moments
 from .ratio import NEGLIGIBLE, joint_axes, log_separations
 
@@ -73,7 +73,11 @@ def log_upper_bound(M: Array, W: Array, CW: Array, floor: float, n_components: i
         return np.inf
     axes = axes / np.sqrt(within_share)
     attained = axes.T @ overlap
-    root = np.vstack([attained, (M - CW @ axes @ attained) / np.sqrt(floor)])
+    residual = CW @ (axes @ attained)
+    residual -= M
+    residual /= np.sqrt(floor)
+    parts = [np.linalg.qr(residual[part], mode="r") for part in slices(*M.shape)]  # no whole copy
+    root = np.vstack([attained, *parts])
     return float(2 * np.log(np.linalg.svd(root, compute_uv=False)[:n_components]).sum())
 
 

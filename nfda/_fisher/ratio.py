@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._checks import check_labels, check_weights
+from .._checks import check_weights
 from .._chunks import Array
 from .moments import Moments, class_moments, within_factors
+from ..theory._labels import check_labels
 
 # %% ../../nbs/engine/fisher/ratio.ipynb #5cfe8fb2
 NEGLIGIBLE = 1e-12  # a share of the total scatter that cannot be told from rounding

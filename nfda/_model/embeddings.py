@@ -100,7 +100,7 @@ class RayNetwork:
     def _forward(self, X: Matrix) -> Array:
         centred = self.basis.centred(X)
         U = with_bias(self.basis.features(centred))
-        used = np.unique(U.indices) if issparse(U) else slice(None)  # the rest are all zero
+        used = slice(None) if isinstance(U, np.ndarray) else np.unique(U.indices)  # the rest are 0
         U = U[:, used]
         inputs = centred @ self.gates[:-1]
         out = np.tile(self.offset, (len(inputs), 1))

@@ -62,7 +62,7 @@ BETA_SLACK = 0.01  # of the least error: well inside its sampling noise on the t
 
 
 def _best_penalty(betas: Array, errors: Array, slack: float) -> Penalty:
-    """The largest beta whose error, as a share of the scores' variance, is nearly the least."""
+    """The largest beta whose error is nearly the least."""
     best = np.flatnonzero(errors <= (1 + slack) * errors.min() + NEGLIGIBLE)[-1]
     return Penalty(float(betas[best]), np.array([betas, errors]))
 
@@ -85,30 +85,38 @@ def leave_one_out_penalty(dual: DualRidge, removed: Array) -> Penalty:
 T = TypeVar("T")
 BETA_STEP = 10**0.5  # the error is flat near its minimum, so a finer step gains under 1%
 GRID_MARGIN = 1.1  # keeps the ends of the grid inside the walk's range, despite rounding
-WALK_SLACK = 0.003  # of the error: a smaller gain is not worth a worse conditioned problem
+WALK_SLACK = 0.003  # of the error: after a smaller change, another step is not worth its time
 
 
 def walk_penalty(
-    trial: Callable[[float], tuple[T, HeldOut]], start: Penalty, slack: float = WALK_SLACK
+    trial: Callable[[float], tuple[T, HeldOut]],
+    start: Penalty,
+    slack: float = WALK_SLACK,
+    toll: float = 0.0,
 ) -> tuple[Penalty, T, HeldOut]:
-    """The penalty where the walk ends, with what `trial` gave there. A final one stays."""
+    """The penalty where the walk ends, with what `trial` gave there. A final one stays.
+
+    A step is taken only if the loss falls by more than `toll`.
+    """
     beta = start.beta
     best = trial(beta)
     if not start.provisional or start.curve is None:
         return start, *best
-    errors = {beta: best[1].error}
+    errors = {beta: best[1].loss}
     lowest = start.curve[0, 0] / GRID_MARGIN
     highest = start.curve[0, -1] * GRID_MARGIN
-    for step, needed in [(1 / BETA_STEP, 1 - slack), (BETA_STEP, 1.0)]:
-        while lowest < beta * step < highest:
+    for step in (1 / BETA_STEP, BETA_STEP):
+        gain = np.inf
+        while gain > slack and lowest < beta * step < highest:
             found = trial(beta * step)
-            errors[beta * step] = found[1].error
-            if errors[beta * step] >= needed * errors[beta]:
+            errors[beta * step] = found[1].loss
+            gain = 1 - found[1].loss / max(errors[beta], NEGLIGIBLE)
+            if errors[beta] - found[1].loss <= toll:
                 break
             beta *= step
             best = found
-        if beta != start.beta or min(errors.values()) < errors[beta]:
-            break  # the minimum is not above the start
+        if beta != start.beta or -slack <= gain < np.inf:
+            break  # the minimum is not far above the start
     return Penalty(float(beta), np.array(sorted(errors.items())).T), *best
 
 # %% ../../nbs/engine/solvers/leave_one_out.ipynb #378a8b03

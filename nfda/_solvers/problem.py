@@ -120,7 +120,8 @@ class Problem:
             return np.vstack([members.sum(axis=1), adjoint(G, U, members.T)])
 
         totals = self.total(sums, result_size=n_classes * prod(self.features.shape))
-        return totals[0], (totals[1:] / totals[0]).T
+        totals[1:] /= totals[0]
+        return totals[0], totals[1:].T
 
     def scatter(self, W: Array, dtype: DTypeLike = np.float64) -> Array:
         """S_W @ W."""

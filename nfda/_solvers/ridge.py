@@ -64,17 +64,21 @@ class SpectralInverse:
     def floor(self) -> float:
         return self.beta or float(self.values.min(initial=np.inf))
 
+    @property
+    def _kept(self) -> Array:
+        return self.values / (self.values + self.beta)
+
     def __call__(self, B: Array) -> Array:
         return self.vectors @ (self.vectors.T @ B / (self.values + self.beta)[:, None])
 
     def smoothed(self, B: Array) -> Array:
-        return self.vectors * (self.values / (self.values + self.beta)) @ (self.vectors.T @ B)
+        return self.vectors @ (self._kept[:, None] * (self.vectors.T @ B))
 
     def quadratic(self, B: Array) -> Array:
         return 1 / (self.values + self.beta) @ (self.vectors.T @ B) ** 2
 
     def leverages(self, count: int) -> Array:
-        return self.vectors[-count:] ** 2 @ (self.values / (self.values + self.beta))
+        return self.vectors[-count:] ** 2 @ self._kept
 
 
 Inverse: TypeAlias = CholeskyInverse | SpectralInverse

@@ -11,7 +11,6 @@ from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._chunks import Array, Matrix
 from .._features.products import adjoint, forward, kernel
@@ -31,27 +30,27 @@ class TiledCholesky:
     def __init__(self, tile: Callable[[int, int], Array], parts: list[slice]) -> None:
         self.parts = parts
         self.strips: list[Array] = []
+        # SciPy's triangular solves have their own BLAS threads, which would fight with NumPy's.
+        self.inverses: list[Array] = []  # of the tiles on the diagonal
         for i, rows in enumerate(parts):
-            strip = np.hstack([tile(i, j).astype(np.float32) for j in range(i + 1)])
-            self.strips.append(strip)
-            for columns, above in zip(parts, self.strips, strict=False):
+            strip = np.hstack([tile(i, j) for j in range(i + 1)], dtype=np.float32)
+            for columns, above, inverse in zip(parts, self.strips, self.inverses, strict=False):
                 done = slice(columns.start)
                 rest = strip[:, columns] - strip[:, done] @ above[:, done].T
-                if columns is rows:
-                    strip[:, columns] = np.linalg.cholesky(rest)
-                else:
-                    strip[:, columns] = solve_triangular(
-                        above[:, columns], rest.T, lower=True, check_finite=False
-                    ).T
+                strip[:, columns] = rest @ inverse.T
+            left = strip[:, : rows.start]
+            strip[:, rows] = np.linalg.cholesky(strip[:, rows] - left @ left.T)
+            self.strips.append(strip)
+            self.inverses.append(np.linalg.inv(strip[:, rows]))
 
     def solve(self, B: Array) -> Array:
         size = np.abs(B).max()  # keeps any scale of weights inside float32's range
         x = (B / size).astype(np.float32)
-        for rows, strip in zip(self.parts, self.strips, strict=True):
-            x[rows] -= strip[:, : rows.start] @ x[: rows.start]
-            x[rows] = solve_triangular(strip[:, rows], x[rows], lower=True)
-        for rows, strip in zip(self.parts[::-1], self.strips[::-1], strict=True):
-            x[rows] = solve_triangular(strip[:, rows], x[rows], "T", lower=True)
+        steps = list(zip(self.parts, self.strips, self.inverses, strict=True))
+        for rows, strip, inverse in steps:
+            x[rows] = inverse @ (x[rows] - strip[:, : rows.start] @ x[: rows.start])
+        for rows, strip, inverse in reversed(steps):
+            x[rows] = inverse.T @ x[rows]
             x[: rows.start] -= strip[:, : rows.start].T @ x[rows]
         return size * x.astype(np.float64)
 

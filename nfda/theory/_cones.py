@@ -6,6 +6,9 @@
 __all__ = ['split_along_gate', 'split_by_program', 'paired_layers']
 
 # %% ../../nbs/05_cone_decomposition.ipynb #f0883e19
+import warnings
+from contextlib import suppress
+
 import numpy as np
 from sklearn.utils import check_array
 
@@ -45,11 +48,14 @@ def split_by_program(
     size = np.where(needed.any(axis=0), needed.max(axis=0), 1)
     unknown = cp.Variable((basis.shape[1], needed.shape[1]))
     cost = cp.sum_squares(unknown) if min_norm else cp.Constant(0)
-    cp.Problem(cp.Minimize(cost), [rows @ basis @ unknown >= needed / size]).solve(cp.CLARABEL)
+    program = cp.Problem(cp.Minimize(cost), [rows @ basis @ unknown >= needed / size])
+    with suppress(cp.SolverError), warnings.catch_warnings(action="ignore", category=UserWarning):
+        program.solve(cp.CLARABEL)  # its status is reported below, with a way out
+    advice = "A cone is too thin for program (21){}. Use the closed form, recovery='ray'."
     if unknown.value is None:
-        raise ValueError(
-            "A cone is too thin for program (21). Use the closed form, recovery='ray'."
-        )
+        raise ValueError(advice.format(""))
+    if program.status != cp.OPTIMAL:
+        warnings.warn(advice.format(" to be solved accurately"), stacklevel=2)
     middle = basis @ unknown.value * size * needed.any(axis=0)
     shortfall = np.max((needed - rows @ middle) / (rows @ gate)[:, None], axis=0, initial=0)
     middle += np.outer(gate, shortfall)

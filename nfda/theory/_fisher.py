@@ -11,9 +11,12 @@ from scipy.linalg import eigh
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
+from ._labels import check_labels
+
 # %% ../../nbs/02_fishers_ratio.ipynb #1d4c17f8
 def labelled(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """X as finite floats, and y as class numbers from 0."""
+    check_labels(y)
     X, y = check_X_y(X, y, dtype=np.float64)
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
