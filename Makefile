@@ -36,11 +36,14 @@ docs: $(VENV)/.dev
 	$(VENV)/bin/nbdev-docs
 
 benchmarks: $(VENV)/.dev
-	for name in tabular mnist greedy genes scaling cluster; do \
+	for name in tabular frames text mnist greedy genes scaling cluster; do \
 	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
 
 $(VENV)/bin/python:
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+	  echo "nfda needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12"; \
+	  exit 1; }
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
 
 $(VENV)/.base: pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install -q -e .

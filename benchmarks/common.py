@@ -1,6 +1,7 @@
 """Measuring one model in a process of its own, and writing results into the docs."""
 
 import multiprocessing
+import os
 import re
 import resource
 import sys
@@ -11,10 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn import datasets
 from sklearn.base import clone
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.svm import SVC
 
 from nfda import fisher_ratio
+from nfda.datasets import load_dataset
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -52,6 +57,32 @@ def evaluate(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, 
         result |= {"gap": proof.gap, "steps": model.n_iter_}
         result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
     return result | {"peak": peak}
+
+
+def splits(name: str) -> list[Any]:
+    """The set's customary split if this copy has one, and else several random ones."""
+    if hasattr(datasets, f"load_{name}"):
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    else:
+        data = load_dataset(name)
+        X, y = data.X.astype(float), data.y
+        if "X_test" in data:
+            return [(X, data.X_test.astype(float), y, data.y_test)]
+        print(f"This copy of {name} has no customary split, so random ones are used.")
+    seeds = range(3 if len(y) > 1000 else 10)
+    return [train_test_split(X, y, stratify=y, random_state=seed) for seed in seeds]
+
+
+def data_file(name: str) -> Path:
+    path = Path(os.environ.get("NFDA_DATA", ".")).expanduser() / name
+    if not path.exists():
+        sys.exit(f"Put {name} in the folder named by NFDA_DATA; docs/data.md describes it.")
+    return path
+
+
+def svc_search(n_features: int) -> GridSearchCV:
+    grid = {"C": [0.1, 1, 10, 100], "gamma": np.array([0.1, 0.3, 1, 3]) / n_features}
+    return GridSearchCV(SVC(), grid, cv=3, n_jobs=-1)
 
 
 def table(header: list[str], rows: list[list[Any]]) -> str:

@@ -72,7 +72,9 @@ def load(name: str) -> tuple[Any, Any]:
     data = load_dataset(name)
     X, y = data.X.astype(float), data.y
     if name == "golub":
-        X, y = np.log(np.clip(np.vstack([X, data.X_test]), 100, 16_000)), np.r_[y, data.y_test]
+        if "X_test" in data:
+            X, y = np.vstack([X, data.X_test]), np.r_[y, data.y_test]
+        X = np.log(np.clip(X, 100, 16_000))
         X = X[:, X.std(axis=0) > 1e-9]
     return X, y
 

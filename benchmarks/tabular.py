@@ -4,44 +4,28 @@ import sys
 from typing import Any
 
 import numpy as np
-from common import DOCS, evaluate, isolated, publish, table
+from common import DOCS, evaluate, isolated, publish, splits, svc_search, table
 from joblib import parallel_config
 from matplotlib.figure import Figure
-from sklearn import datasets
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
-from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from nfda import NeuralFDA
-from nfda.datasets import load_dataset
 
 SETS = ["digits", "wine", "breast_cancer", "letter", "satimage", "spambase", "vowel", "vehicle"]
 
 
-def splits(name: str) -> list[Any]:
-    if hasattr(datasets, f"load_{name}"):
-        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    else:
-        data = load_dataset(name)
-        X, y = data.X.astype(float), data.y
-        if "X_test" in data:
-            return [(X, data.X_test.astype(float), y, data.y_test)]
-    seeds = range(3 if len(y) > 1000 else 10)
-    return [train_test_split(X, y, stratify=y, random_state=seed) for seed in seeds]
-
-
 def models(n_rows: int, n_features: int) -> dict[str, Any]:
-    grid = {"C": [0.1, 1, 10, 100], "gamma": np.array([0.1, 0.3, 1, 3]) / n_features}
     nystroem = Nystroem(n_components=min(1000, n_rows // 4), random_state=0)
     peers = {
         "LDA": [LinearDiscriminantAnalysis()],
         "SVC": [SVC()],
-        "SVC grid": [GridSearchCV(SVC(), grid, cv=3, n_jobs=-1)],
+        "SVC grid": [svc_search(n_features)],
         "MLP": [MLPClassifier(random_state=0)],
         "Boosting": [HistGradientBoostingClassifier(random_state=0)],
         "Nyström LDA": [nystroem, LinearDiscriminantAnalysis()],

@@ -14,3 +14,18 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run
+  versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      matrix:
+        include:
+          - { python: "3.11", packages: "scikit-learn==1.6.* scipy==1.15.* numpy==2.0.*" }
+          - { python: "3.13", packages: "" }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install -e ".[dev]" ${{ matrix.packages }}
+      - run: pytest -q -n 2

@@ -1,0 +1,122 @@
+"""Two dozen tables with categories, gaps and rare classes."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import data_file, evaluate, publish, svc_search, table
+from joblib import parallel_config
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from nfda import FisherLDA, NeuralFDA, SparseLDA
+
+SMALL, TEST_ROWS = 2000, 4000
+AGAINST_SEARCH = ["abalone", "page-blocks", "phoneme", "texture", "theorem-proving"]
+
+
+def usual(*steps: Any) -> Any:
+    """One-hot categories, and a median and a flag for each gap."""
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    filled = SimpleImputer(strategy="median", add_indicator=True)
+    columns = make_column_transformer(
+        (one_hot, make_column_selector(dtype_exclude="number")),
+        (filled, make_column_selector(dtype_include="number")),
+    )
+    return make_pipeline(columns, *steps)
+
+
+MODELS = {
+    "NeuralFDA": usual(NeuralFDA(random_state=0, verbose=False)),
+    "Boosting": HistGradientBoostingClassifier(random_state=0),
+    "Forest": usual(RandomForestClassifier(random_state=0)),
+    "Logistic": usual(StandardScaler(), LogisticRegression(max_iter=1000)),
+}
+
+
+def split(name: str, cap: int) -> list[Any]:
+    frame = pd.read_csv(data_file(f"tables/{name}.csv.gz"))
+    y = np.unique(frame.pop("target"), return_inverse=True)[1]
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+    size = min(cap, int(0.7 * len(y)))
+    X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=0)
+    return [X, X_test[:TEST_ROWS], y, y_test[:TEST_ROWS]]
+
+
+def measure(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, float]:
+    start = time.process_time()
+    model = clone(model).fit(X, y)
+    result = {"seconds": time.process_time() - start}
+    probabilities = model.predict_proba(X_test)
+    result["accuracy"] = 100 * np.mean(probabilities.argmax(axis=1) == y_test)
+    own = probabilities[np.arange(len(y_test)), y_test]
+    result["log loss"] = -np.log(np.maximum(own, 1e-6)).mean()
+    last = model[-1] if hasattr(model, "steps") else model
+    if proof := getattr(last, "certificate_", None):
+        result["gap"] = proof.gap
+        result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
+    if probabilities.shape[1] == 2 and hasattr(model, "transform"):
+        rare = np.bincount(y).argmin()
+        axis = model.transform(X_test)[:, 0]
+        by_axis = max(average_precision_score(y_test == rare, sign * axis) for sign in (-1, 1))
+        by_rule = average_precision_score(y_test == rare, probabilities[:, rare])
+        result["precision lost"] = abs(by_axis - by_rule)
+    return result
+
+
+def small_protocol(names: list[str]) -> list[str]:
+    linear = {"FisherLDA": usual(FisherLDA()), "SparseLDA": usual(SparseLDA())}
+    runs = pd.DataFrame(
+        {"table": name, "model": label, **measure(model, *split(name, SMALL))}
+        for name in names
+        for label, model in (MODELS | linear).items()
+    )
+    shown = runs[runs.model.isin(MODELS)]
+    cells = shown.accuracy.map("{:.1f}".format) + shown["log loss"].map(" / {:.3f}".format)
+    rows = [[name, *cells[shown.table == name]] for name in names]
+    means = shown.groupby("model", sort=False).mean(numeric_only=True)
+    rows.append(
+        ["**mean**", *(f"**{a:.2f} / {b:.3f}**" for a, b in means[["accuracy", "log loss"]].values)]
+    )
+    rows.append(["CPU seconds", *(f"{len(names) * seconds:.1f}" for seconds in means.seconds)])
+    return [
+        table(["accuracy % / log loss", *MODELS], rows),
+        f"On the two-class tables, the average precision of `predict_proba` is within "
+        f"{runs['precision lost'].max():.0e} of that of the axis, for `NeuralFDA`, `FisherLDA` and "
+        f"`SparseLDA`. Largest certificate gap: {runs.gap.max():.0e}. Largest difference between "
+        f"the network's log ratio and the lifted one: {runs.mismatch.max():.0e}.",
+    ]
+
+
+def against_search() -> str:
+    rows, totals = [], np.zeros(2)
+    for name in AGAINST_SEARCH:
+        X, X_test, y, y_test = split(name, 10**6)
+        encoder = usual().fit(X)
+        data = encoder.transform(X), encoder.transform(X_test), y, y_test
+        search = make_pipeline(StandardScaler(), svc_search(data[0].shape[1]))
+        with parallel_config(backend="threading"):
+            results = [evaluate(model, *data) for model in (MODELS["NeuralFDA"][-1], search)]
+        cells = (f"{result['accuracy']:.1f}% in {result['fit']:.1f} s" for result in results)
+        rows.append([name, f"{len(y):,}", *cells])
+        totals += [result["fit"] for result in results]
+    rows.append(["time / the search's", "", f"{totals[0] / totals[1]:.2f}", 1])
+    return table(["", "rows", "NeuralFDA", "SVC grid"], rows)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    names = sorted(path.name.split(".")[0] for path in data_file("tables").glob("*.csv.gz"))
+    with threadpool_limits(1):
+        publish("small", *small_protocol(names))
+    publish("search", against_search())

@@ -1,0 +1,27 @@
+"""Files of format 2. Never regenerate them: they stand for users' models."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import assert_close
+from test_format_1 import assert_holds, contents
+
+import nfda
+
+FORMAT_2 = Path(__file__).parent / "format_2"
+NAMES = "cv fisher fisher_stream neighbors neural_stream poly ray sparse".split()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_opens_whole(name, tmp_path):
+    path = FORMAT_2 / f"model_{name}.npz"
+    model, expected = nfda.load(path), np.load(FORMAT_2 / "expected.npz")
+    X = expected["X"]
+    assert_close(model.transform(X), expected[f"{name}_embedding"], 1e-8)
+    assert_close(model.predict_proba(X), expected[f"{name}_probabilities"], 1e-8)
+    assert model.classes_.tolist() == ["ash", "elm", "oak"] and model.class_weight == {"elm": 2}
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))
+    if "stream" in name:
+        assert len(model.partial_fit(X[:2], ["fir", "fir"]).predict_proba(X).T) == 4
