@@ -7,11 +7,12 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT
            'CACHE_BYTES', 'SPARSE_SHARE', 'CACHE_COLUMNS', 'SKETCH_SIZE', 'TUNING_ROWS', 'METRIC_ROWS', 'PILOT_ROWS',
            'TUNING_ENTRIES', 'GREEDY_ENTRIES', 'LEAST_SAMPLE', 'QUICK_OPERATIONS', 'CHEAP_CG_STEP',
            'EXACT_LEVERAGE_SIDE', 'EXACT_BLOCK_SIDE', 'WIDEST_GRAM', 'HISTORY_ENTRIES', 'HISTORY_STEPS',
-           'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES', 'LEAST_DUAL_GATES',
-           'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK', 'COSTLY_GATES',
-           'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
-           'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER',
-           'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
+           'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ALL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES',
+           'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK',
+           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS',
+           'WIDEST_COVARIANCE', 'CHEAP_RANK', 'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK',
+           'MEMORY_SHARE', 'BYTES_PER_NUMBER', 'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory',
+           'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -55,7 +56,8 @@ HISTORY_DIRECTIONS = 640  # each step solves a system of this side
 
 # The size of a network
 DUAL_ROWS = 6000  # up to here the dual takes seconds, so neither gates nor rank need rationing
-WALK_ROWS = 4000  # a larger dual tries its betas on so many rows, at a third of a second each
+WALK_ALL_ROWS = 3000  # up to here a dual tries its betas on every row; beyond, on a sample
+WALK_ROWS = 4000  # the most in that sample: a third of a second for each beta
 LEAST_GATES = 10  # whatever they cost: fewer are hardly better than a line
 MOST_GATES = 2000  # the kernel is then within about 2% of its limit
 LEAST_DUAL_GATES = 100  # gates are nearly free in the dual, however few the rows

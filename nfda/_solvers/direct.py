@@ -121,6 +121,7 @@ def regress_directly(
         return rows.run(_dual, problem.features, problem.class_factors, penalty, last, removed)
 
     penalty = problem.penalty
-    if penalty.provisional and summary.n_distinct > budgets.DUAL_ROWS:
-        penalty = regress(draw_sample(problem.rows, summary, budgets.WALK_ROWS), penalty).penalty
+    if penalty.provisional and summary.n_distinct > budgets.WALK_ALL_ROWS:
+        size = min(max(summary.n_distinct // 2, budgets.TUNING_ROWS), budgets.WALK_ROWS)
+        penalty = regress(draw_sample(problem.rows, summary, size), penalty).penalty
     return regress(all_distinct(problem.rows, summary, tuning), penalty)
