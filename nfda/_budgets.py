@@ -61,7 +61,7 @@ WALK_ROWS = 4000  # the most in that sample: a third of a second for each beta
 LEAST_GATES = 10  # whatever they cost: fewer are hardly better than a line
 MOST_GATES = 2000  # the kernel is then within about 2% of its limit
 LEAST_DUAL_GATES = 100  # gates are nearly free in the dual, however few the rows
-PASS_OPERATIONS = 1e10  # multiplications in one cg pass: about half a second on a core
+PASS_OPERATIONS = 7.5e9  # multiplications in one cg pass: a third of a second on two cores
 MOST_LIFTED_FEATURES = 27_000  # cg's work between passes grows with this width
 NETWORK_WEIGHTS = 3_000_000  # 24 MB
 LARGE_NETWORK = (64, 2**24)  # to reach so many gates, a network may grow to so many weights
@@ -74,7 +74,7 @@ PROGRAM_COEFFICIENTS = 1e8  # and so do programs with more coefficients in all
 # The rank of its inputs
 WIDEST_COVARIANCE = 2048  # beyond this, the principal axes come from the tuning sample
 CHEAP_RANK = 128  # so few directions are all kept
-LEAST_RANK = 64  # a cut never leaves fewer
+LEAST_RANK = 48  # a cut never leaves fewer
 MOST_RELU_RANK = 1024  # leaves room for 26 gates among the lifted features
 MOST_POLY_RANK = 160  # its square is about MOST_LIFTED_FEATURES
 LEAST_POLY_RANK = 20  # kept even if the first layer then passes NETWORK_WEIGHTS

@@ -23,7 +23,7 @@ from .._fisher.moments import Moments, between_root, class_moments
 from .._solvers.ridge import spectrum
 
 # %% ../../nbs/engine/choices/rank.ipynb #c03b0871
-VARIANCE_KEPT = 0.85  # by a cut in rank; the rest of the budget does more good in gates
+VARIANCE_KEPT = 0.8  # by a cut in rank; the rest of the budget does more good in gates
 CUT_SLACK = 1.03  # on the first fit's error: what the gates that a cut buys easily win back
 
 
