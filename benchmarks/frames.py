@@ -44,12 +44,12 @@ MODELS = {
 }
 
 
-def split(name: str, cap: int) -> list[Any]:
+def split(name: str, cap: int, seed: int = 0) -> list[Any]:
     frame = pd.read_csv(data_file(f"tables/{name}.csv.gz"))
     y = np.unique(frame.pop("target"), return_inverse=True)[1]
     frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
     size = min(cap, int(0.7 * len(y)))
-    X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=0)
+    X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=seed)
     return [X, X_test[:TEST_ROWS], y, y_test[:TEST_ROWS]]
 
 

@@ -9,10 +9,10 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT
            'EXACT_LEVERAGE_SIDE', 'EXACT_BLOCK_SIDE', 'WIDEST_GRAM', 'HISTORY_ENTRIES', 'HISTORY_STEPS',
            'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ALL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES',
            'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK',
-           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS',
-           'WIDEST_COVARIANCE', 'CHEAP_RANK', 'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK',
-           'MEMORY_SHARE', 'BYTES_PER_NUMBER', 'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory',
-           'check_memory']
+           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'ENCODED_WIDTH',
+           'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE',
+           'CHEAP_RANK', 'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE',
+           'BYTES_PER_NUMBER', 'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -70,6 +70,14 @@ STREAM_FEATURES = 1500  # a stream merges a square matrix of this side, 18 MB, a
 STREAM_GATES = (5, 200)  # the least and the most, for very wide and very narrow rows
 PROGRAM_ROWS = 100_000  # a cone program with more constraints runs for hours
 PROGRAM_COEFFICIENTS = 1e8  # and so do programs with more coefficients in all
+
+# An encoded table
+ENCODED_WIDTH = 256  # ramps in all, and as many shapes; further width would be paid for in gates
+MOST_RAMPS = 6  # for a column: its shape follows any finer detail
+INDICATORS_PER_RAMP = 8  # in a column's allowance, since a level without one is lost, not coarser
+MOST_INDICATORS = 64  # for a column
+MOST_KNOTS = 512  # their eigenproblem takes a tenth of a second
+MOST_LEVELS = 10_000  # a column's table then stays under 10 MB
 
 # The rank of its inputs
 WIDEST_COVARIANCE = 2048  # beyond this, the principal axes come from the tuning sample

@@ -15,8 +15,27 @@ from sklearn.utils.validation import validate_data
 from . import _budgets as budgets
 from ._chunks import Array, dense, slices
 from ._estimators.base import Discriminant
+from ._estimators.tabular_fda import TabularFDA
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5
+def _column_importance(model: TabularFDA, X: Any) -> Array:
+    """The same measure for a column with several features, whose covariance replaces a variance."""
+    embedding = model._model.embedding
+    encoding = model.encoder_._encoding
+    features = model.encoder_._features(model.encoder_._positions(X))
+    blocks = [
+        (lookup.slots.column, span, np.atleast_2d(np.cov(features[:, span].T, bias=True)))
+        for lookup, span in encoding.spans()
+    ]
+    squares = np.zeros(model.n_features_in_)
+    for part in slices(len(features), max(encoding.width, budgets.MOST_GATES)):
+        for gradient in embedding.gradients(features[part]):
+            for column, span, covariance in blocks:
+                squares[column] += np.vdot(gradient[:, span] @ covariance, gradient[:, span])
+    importance = np.sqrt(np.maximum(squares, 0))
+    return importance / (importance.sum() or 1)
+
+
 def input_importance(model: BaseEstimator, X: Any) -> Array:
     """Each feature's share of the embedding's sensitivity, from its gradients.
 
@@ -29,10 +48,13 @@ def input_importance(model: BaseEstimator, X: Any) -> Array:
     Returns
     -------
     ndarray of shape (n_features,)
-        Root mean square gradient times standard deviation, scaled to sum to 1.
+        Root mean square gradient times standard deviation, scaled to sum to 1. A `TabularFDA`
+        has one entry for each of its original columns.
     """
     if not isinstance(model, Discriminant):
         raise ValueError(f"Expected a fitted nfda estimator, got {type(model).__name__}.")
+    if isinstance(model, TabularFDA):
+        return _column_importance(model, X)
     embedding = model._model.embedding
     X = validate_data(model, X, reset=False, accept_sparse="csr", ensure_min_samples=2)
     origin = dense(X[:1])

@@ -9,13 +9,31 @@ __all__ = ['ESTIMATORS', 'load']
 import os
 from typing import Any
 
+from .column_encoder import ColumnEncoder
 from .fisher_lda import FisherLDA
 from .neural_fda import NeuralFDA
 from .sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
-from .._io.format import read_estimator
+from .tabular_fda import TabularFDA
+from .._io.format import Saved, read_estimator
 
 # %% ../../nbs/engine/estimators/loading.ipynb #35cf3b90
-ESTIMATORS = (FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV)
+ESTIMATORS = (FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, TabularFDA)
+
+
+def _restored(value: object, path: str | os.PathLike[str]) -> Any:
+    """The estimator that was saved, with its parts; any other value as it is."""
+    if not isinstance(value, Saved):
+        return value
+    kinds: dict[str, type] = {kind._saved_as: kind for kind in ESTIMATORS}
+    kinds[ColumnEncoder._saved_as] = ColumnEncoder
+    if value.estimator not in kinds:
+        raise ValueError(f"{path} holds a {value.estimator!r}, unknown here. Upgrade nfda.")
+    parameters = {name: _restored(part, path) for name, part in value.parameters.items()}
+    estimator = kinds[value.estimator](**parameters)
+    vars(estimator).update({name: _restored(part, path) for name, part in value.attributes.items()})
+    if value.model or value.checkpoint:
+        vars(estimator).update(_fitted=value.model, _checkpoint=value.checkpoint)
+    return estimator
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -35,13 +53,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is damaged, is not an nfda model, or comes from a newer version.
     """
-
-    saved = read_estimator(path)
-    for kind in ESTIMATORS:
-        if kind._saved_as == saved.estimator:
-            model = kind(**saved.parameters)
-            model.__dict__.update(
-                saved.attributes, _fitted=saved.model, _checkpoint=saved.checkpoint
-            )
-            return model
-    raise ValueError(f"{path} holds a {saved.estimator!r}, unknown here. Upgrade nfda.")
+    return _restored(read_estimator(path), path)
