@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 from conftest import ESTIMATORS
 from helpers import assert_close
+from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from nfda import NeuralFDA, fisher_ratio
+from nfda import ColumnEncoder, NeuralFDA, TabularFDA, fisher_ratio
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 VARIANTS = [NeuralFDA(n_gates=8, n_neighbors=3, random_state=0)]
+FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0)]
 
 
-@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS])
+@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS, *FOR_TABLES])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -32,8 +34,9 @@ def test_estimator_checks(estimator, check):
         "check_global_output_transform_pandas",
     ],
 )
-def test_checks_that_are_not_run_by_default(estimator, name):
-    getattr(estimator_checks, name)(type(estimator).__name__, estimator)
+@pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES], ids=repr)
+def test_checks_that_are_not_run_by_default(model, name):
+    getattr(estimator_checks, name)(type(model).__name__, clone(model))
 
 
 @pytest.mark.parametrize("n_components", [1, 2])

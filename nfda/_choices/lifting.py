@@ -24,7 +24,7 @@ from .._data.summary import Summary, warn_of
 from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift, identity_basis
 from .._features.products import kernel
 from .._fisher.moments import within_factors
-from .._solvers.leave_one_out import leave_one_out_penalty
+from .._solvers.leave_one_out import leave_one_out_penalty, leeway_for_copies
 from .._solvers.problem import Penalty
 from .._solvers.ridge import DualRidge
 from ..theory._patterns import MOST_PATTERNS, check_enumerable
@@ -36,7 +36,9 @@ def _tuned_penalty(sample: Sample, features: FeatureMap, summary: Summary, withi
     scale = within_factors(summary.counts, within)[pilot.codes]
     dual = DualRidge(kernel(*factors, *factors), pilot.codes, scale * pilot.weights)
     penalty = leave_one_out_penalty(dual, scale * summary.one_draw(pilot.codes, pilot.weights))
-    return replace(penalty, provisional=not pilot.complete)
+    copies_in_doubt = np.isinf(summary.sketch.draw_weight)  # else they are left out one at a time
+    leeway = leeway_for_copies(sample.codes, sample.weights) if copies_in_doubt else 0.0
+    return replace(penalty, provisional=not pilot.complete, leeway=leeway)
 
 
 def choose_penalty(

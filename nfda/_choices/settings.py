@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DUAL_GATES_PER_ROW', 'DUAL_WORTH', 'DUAL_ROWS_PER_GATE', 'NETWORK_COPIES', 'HEAD_ROWS', 'HEAD_COLUMNS',
-           'HEAD_RANK_CUT', 'automatic_gates', 'Settings', 'choose_solver', 'refuse_early']
+           'HEAD_RANK_CUT', 'tabular_effort', 'automatic_gates', 'Settings', 'choose_solver', 'refuse_early']
 
 # %% ../../nbs/engine/choices/settings.ipynb #d8fe9540
 from dataclasses import dataclass
@@ -25,6 +25,21 @@ DUAL_WORTH = 1.5  # times the cost of cg, since the dual then affords far more g
 DUAL_ROWS_PER_GATE = 4  # on many, this keeps the kernel's cost well under the factorisation's
 
 
+def _iterative_gates(n_rows: int, rank: int, n_classes: int) -> float:
+    width = budgets.PASS_OPERATIONS / (n_rows * max(n_classes - 1, 2))
+    return min(budgets.MOST_LIFTED_FEATURES, width) / (rank + 1)
+
+
+def tabular_effort(n_rows: int, width: int, n_classes: int) -> tuple[int, str]:
+    """Gates and a solver for an encoded table, whose time should grow no faster than its rows."""
+    most = min(budgets.TABULAR_GATES, automatic_gates(n_rows, width, width, n_classes))
+    if n_rows <= budgets.TABULAR_DUAL_ROWS:
+        affordable = max(budgets.TABULAR_WEIGHTS / (n_classes * width), budgets.LEAST_DUAL_GATES)
+        return int(min(most, affordable)), "auto"
+    affordable = max(_iterative_gates(n_rows, width, n_classes), budgets.LEAST_GATES)
+    return int(min(most, affordable)), "cg"
+
+
 def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> int:
     """As many gates as a moderate budget allows."""
     affordable: float
@@ -33,8 +48,7 @@ def automatic_gates(n_rows: int, n_features: int, rank: int, n_classes: int) -> 
             budgets.MOST_GATES, max(budgets.LEAST_DUAL_GATES, DUAL_GATES_PER_ROW * n_rows)
         )
     else:
-        width = budgets.PASS_OPERATIONS / (n_rows * max(n_classes - 1, 2))
-        affordable = min(budgets.MOST_GATES, min(budgets.MOST_LIFTED_FEATURES, width) / (rank + 1))
+        affordable = min(budgets.MOST_GATES, _iterative_gates(n_rows, rank, n_classes))
         if cheapest_solver(n_rows, (int(DUAL_WORTH * affordable), rank + 1), n_classes) == "dual":
             affordable = max(affordable, n_rows / DUAL_ROWS_PER_GATE)
     per_gate = n_classes * (n_features + n_classes)

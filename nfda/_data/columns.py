@@ -197,14 +197,15 @@ def holds_numerals(column: Column) -> bool:
 
 
 def _first_obstacle(X: Any) -> str | None:
+    gaps = None
     with suppress(ValueError, TypeError):  # X has another fault, which the first error names
         table = as_table(X)
         for column in read_columns(table, np.zeros(table.shape[1], bool)):
             if column.kind not in (NUMBERS, EMPTY):
                 return f"Column {column.title} holds {column.kind}"
-            if np.isnan(column.values).any():
-                return f"Column {column.title} has gaps (NaN)"
-    return None
+            if not gaps and np.isnan(column.values).any():
+                gaps = f"Column {column.title} has gaps (NaN)"
+    return gaps
 
 
 @contextmanager

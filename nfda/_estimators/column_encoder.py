@@ -107,7 +107,6 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def __init__(self, *, categorical_features: str | ArrayLike | None = "auto") -> None:
         self.categorical_features = categorical_features
 
-    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's features. If that fails, the encoder is left as it was.
 
@@ -123,13 +122,30 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        table = as_table(X)
-        validate_data(self, table, y, skip_check_array=True)
-        self._fit(table, *checked_labels(table, y, sample_weight), Progress())
+        self.fit_transform(X, y, sample_weight)
         return self
 
-    def _fit(self, table: Any, labels: Array, weights: Array, progress: Progress) -> list[Column]:
-        """Fit to checked input, and return the columns as they were read."""
+    @all_or_nothing
+    def fit_transform(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
+        """Fit, and return the features that a classifier should be trained on.
+
+        They equal ``transform(X)``, except that the shape of a category with many levels is
+        given out of fold, so that no row's features have seen its own label.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_encoded_features)
+        """
+        table = as_table(X)
+        validate_data(self, table, y, skip_check_array=True)
+        return self._fit(table, *checked_labels(table, y, sample_weight), Progress())
+
+    def _fit(self, table: Any, labels: Array, weights: Array, progress: Progress) -> Array:
         validate_data(self, table, skip_check_array=True)
         names = getattr(self, "feature_names_in_", None)
         declared = declared_categories(self.categorical_features, self.n_features_in_, names)
@@ -138,8 +154,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
         _warn_about_table(columns, codes, weights, names)
-        self._encoding = fit_encoding(columns, codes, weights, progress)
-        return columns
+        self._encoding, replaced = fit_encoding(columns, codes, weights, progress)
+        features = self._features(self._encoding.positions(columns))
+        for j, values in replaced.items():
+            features[weights > 0, j] = values
+        return features
 
     def _positions(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -81,7 +81,7 @@ LAYOUTS = {
     "Margins": Layout(Margins, last_off="last_off", first_on="first_on", reach="largest_norm"),
     "Encoding": Layout(Encoding, lookups="lookups", kinds="kinds", declared="declared"),
     "Lookup": Layout(Lookup, slots="slots", table="table", labels="labels", shares="shares",
-                     loadings="loadings"),
+                     loadings="loadings", out_of_fold="out_of_fold"),
     "Slots": Layout(Slots, column="column", kind="kind", categorical="categorical",
                     points="points", cycle="cycle"),
 }

@@ -34,6 +34,7 @@ class Penalty:
     beta: float
     curve: Array | None = None  # (2, n_betas): the penalties tried, and their estimated errors
     provisional: bool = False  # chosen on some of the rows, so the solver should look again
+    leeway: float = 0.0  # the share of the held-out loss that it may give up for each step down
 
 
 def _factors(
