@@ -36,6 +36,7 @@ docs: $(VENV)/.dev
 	$(VENV)/bin/nbdev-docs
 
 benchmarks: $(VENV)/.dev
+	$(VENV)/bin/python -m pip install -q -e ".[benchmarks]"
 	for name in tabular frames text mnist greedy genes scaling cluster; do \
 	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
 

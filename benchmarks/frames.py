@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import data_file, evaluate, publish, svc_search, table
+from catboost import CatBoostClassifier
+from common import data_file, evaluate, isolated, peak_gb, publish, svc_search, table
 from joblib import parallel_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -19,9 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from nfda import FisherLDA, NeuralFDA, SparseLDA
+from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
 
-SMALL, TEST_ROWS = 2000, 4000
+SMALL, LARGE, TEST_ROWS = 2000, 30_000, 4000
+LARGE_TABLES = ["adult", "electricity"]
 AGAINST_SEARCH = ["abalone", "page-blocks", "phoneme", "texture", "theorem-proving"]
 
 
@@ -36,20 +38,38 @@ def usual(*steps: Any) -> Any:
     return make_pipeline(columns, *steps)
 
 
+class CatBoost(BaseEstimator):
+    """CatBoost's defaults on one thread. It needs its categories as text, with no gaps."""
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "CatBoost":
+        self.names_ = list(X.select_dtypes("category"))
+        model = CatBoostClassifier(thread_count=1, verbose=False, allow_writing_files=False)
+        self.model_ = model.fit(self.as_text(X), y, cat_features=self.names_)
+        return self
+
+    def as_text(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.assign(**{name: X[name].astype(object).map(str) for name in self.names_})
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model_.predict_proba(self.as_text(X))
+
+
 MODELS = {
+    "TabularFDA": TabularFDA(random_state=0, verbose=False),
     "NeuralFDA": usual(NeuralFDA(random_state=0, verbose=False)),
+    "CatBoost": CatBoost(),
     "Boosting": HistGradientBoostingClassifier(random_state=0),
     "Forest": usual(RandomForestClassifier(random_state=0)),
     "Logistic": usual(StandardScaler(), LogisticRegression(max_iter=1000)),
 }
 
 
-def split(name: str, cap: int, seed: int = 0) -> list[Any]:
+def split(name: str, cap: int) -> list[Any]:
     frame = pd.read_csv(data_file(f"tables/{name}.csv.gz"))
     y = np.unique(frame.pop("target"), return_inverse=True)[1]
     frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
     size = min(cap, int(0.7 * len(y)))
-    X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=seed)
+    X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=0)
     return [X, X_test[:TEST_ROWS], y, y_test[:TEST_ROWS]]
 
 
@@ -74,6 +94,27 @@ def measure(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, f
     return result
 
 
+def score_rows(runs: pd.DataFrame) -> list[list[str]]:
+    """A row for each table, with its best accuracy in bold, and the totals."""
+    runs = runs[runs.model.isin(MODELS)]
+    rounded = runs.accuracy.round(1)
+    cells = runs.accuracy.map("{:.1f}".format) + runs["log loss"].map(" / {:.3f}".format)
+    cells = cells.mask(rounded == rounded.groupby(runs.table).transform("max"), "**" + cells + "**")
+    rows = [[name, *cells[runs.table == name]] for name in runs.table.unique()]
+    by_model = runs.groupby("model", sort=False)
+    means = by_model[["accuracy", "log loss"]].mean().values
+    rows.append(["mean", *(f"{a:.2f} / {b:.3f}" for a, b in means)])
+    rows.append(["CPU seconds", *by_model.seconds.sum().map("{:.1f}".format)])
+    return rows
+
+
+def record_against(runs: pd.DataFrame, score: str, sign: int) -> list[str]:
+    scores = runs.pivot(index="table", columns="model", values=score)[list(MODELS)]
+    leads = sign * scores.rsub(scores.TabularFDA, axis=0).drop(columns="TabularFDA")
+    records = (f"{(lead > 0).sum()} to {(lead < 0).sum()}" for _, lead in leads.items())
+    return [f"`TabularFDA`'s wins to losses, {score}", "", *records]
+
+
 def small_protocol(names: list[str]) -> list[str]:
     linear = {"FisherLDA": usual(FisherLDA()), "SparseLDA": usual(SparseLDA())}
     runs = pd.DataFrame(
@@ -81,21 +122,56 @@ def small_protocol(names: list[str]) -> list[str]:
         for name in names
         for label, model in (MODELS | linear).items()
     )
-    shown = runs[runs.model.isin(MODELS)]
-    cells = shown.accuracy.map("{:.1f}".format) + shown["log loss"].map(" / {:.3f}".format)
-    rows = [[name, *cells[shown.table == name]] for name in names]
-    means = shown.groupby("model", sort=False).mean(numeric_only=True)
-    rows.append(
-        ["**mean**", *(f"**{a:.2f} / {b:.3f}**" for a, b in means[["accuracy", "log loss"]].values)]
-    )
-    rows.append(["CPU seconds", *(f"{len(names) * seconds:.1f}" for seconds in means.seconds)])
+    records = [record_against(runs, "accuracy", 1), record_against(runs, "log loss", -1)]
     return [
-        table(["accuracy % / log loss", *MODELS], rows),
+        table(["accuracy % / log loss", *MODELS], score_rows(runs) + records),
         f"On the two-class tables, the average precision of `predict_proba` is within "
-        f"{runs['precision lost'].max():.0e} of that of the axis, for `NeuralFDA`, `FisherLDA` and "
-        f"`SparseLDA`. Largest certificate gap: {runs.gap.max():.0e}. Largest difference between "
-        f"the network's log ratio and the lifted one: {runs.mismatch.max():.0e}.",
+        f"{runs['precision lost'].max():.0e} of that of the axis, for both networks, `FisherLDA` "
+        f"and `SparseLDA`. Largest certificate gap: {runs.gap.max():.0e}. Largest difference "
+        f"between a network's log ratio and the lifted one: {runs.mismatch.max():.0e}.",
     ]
+
+
+def large_run(name: str, label: str) -> dict[str, Any]:
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        result = measure(MODELS[label], *split(name, LARGE))
+    return {"table": name, "model": label, **result, "peak": peak_gb()}
+
+
+def large_protocol() -> list[str]:
+    runs = pd.DataFrame(isolated(large_run, n, label) for n in LARGE_TABLES for label in MODELS)
+    peaks = runs.groupby("model", sort=False).peak.max().map("{:.2f}".format)
+    return [
+        table(["accuracy % / log loss", *MODELS], [*score_rows(runs), ["peak memory, GB", *peaks]]),
+        f"Largest certificate gap: {runs.gap.max():.0e}.",
+    ]
+
+
+def generated(n_rows: int) -> list[Any]:
+    """Eight skewed numbers, one with gaps, and categories of 6 and of 200 levels."""
+    rng = np.random.default_rng(0)
+    n = n_rows + TEST_ROWS
+    X = pd.DataFrame(rng.lognormal(size=(n, 8))).add_prefix("x")
+    few, many = rng.integers(6, size=n), rng.integers(200, size=n)
+    evidence = 3 * np.log(X.x0) * (few % 2 - 0.5) + np.sin(3 * X.x1) + np.cos(many)
+    y = (evidence > rng.logistic(size=n)).to_numpy(int)
+    X = X.assign(few=pd.Categorical(few), many=pd.Categorical(many), x2=X.x2.where(X.x3 < 3))
+    return [X[TEST_ROWS:], X[:TEST_ROWS], y[TEST_ROWS:], y[:TEST_ROWS]]
+
+
+def growth() -> str:
+    sizes = 10 ** np.arange(2, 7)
+    runs = pd.DataFrame(measure(MODELS["TabularFDA"], *generated(size)) for size in sizes)
+    peer = pd.DataFrame(measure(MODELS["Boosting"], *generated(size)) for size in sizes)
+    rows = [
+        ["CPU seconds", *runs.seconds.round(2)],
+        ["over those for a tenth of the rows", *(runs.seconds / runs.seconds.shift()).round(1)],
+        ["over Boosting's", *(runs.seconds / peer.seconds).round(1)],
+        ["accuracy, %", *runs.accuracy.round(1)],
+        ["Boosting's accuracy, %", *peer.accuracy.round(1)],
+    ]
+    return table(["rows", *(f"{size:,}" for size in sizes)], rows)
 
 
 def against_search() -> str:
@@ -119,4 +195,6 @@ if __name__ == "__main__":
     names = sorted(path.name.split(".")[0] for path in data_file("tables").glob("*.csv.gz"))
     with threadpool_limits(1):
         publish("small", *small_protocol(names))
+        publish("growth", growth())
+    publish("large", *large_protocol())
     publish("search", against_search())

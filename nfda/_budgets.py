@@ -10,10 +10,10 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT
            'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ALL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES',
            'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK',
            'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'ENCODED_WIDTH',
-           'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS', 'TABULAR_GATES',
-           'TABULAR_WEIGHTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'CHEAP_RANK', 'LEAST_RANK', 'MOST_RELU_RANK',
-           'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER', 'GIGABYTE', 'group_limits',
-           'memory_limit', 'fits_in_memory', 'check_memory']
+           'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS',
+           'TABULAR_BUDGET_ROWS', 'TABULAR_GATES', 'TABULAR_WEIGHTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
+           'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER',
+           'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -79,6 +79,7 @@ INDICATORS_PER_RAMP = 8  # in a column's allowance, since a level without one is
 MOST_INDICATORS = 64  # for a column
 MOST_KNOTS = 512  # their eigenproblem takes a tenth of a second
 TABULAR_DUAL_ROWS = 2500  # beyond, the dual's cubic cost outweighs the rest of the fit
+TABULAR_BUDGET_ROWS = 250_000  # further rows cost time, not gates, lest they lower the accuracy
 TABULAR_GATES = 1200  # the encoder does part of their work
 TABULAR_WEIGHTS = 1_000_000  # in the network: its passes then cost no more than the dual's solves
 MOST_LEVELS = 10_000  # a column's table then stays under 10 MB

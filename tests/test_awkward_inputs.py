@@ -61,6 +61,14 @@ def test_outlier_is_named(estimator, blobs):
         assert_certified(estimator.fit(X, y))
 
 
+@pytest.mark.filterwarnings("ignore:Column 1 has outliers")
+def test_a_wild_row_does_not_inflate_the_neurons(blobs):
+    X, y, _, _ = blobs
+    X[3, 1] = 99999
+    proof = NeuralFDA(random_state=0).fit(X, y).certificate_
+    assert abs(proof.log_network_ratio - proof.log_lifted_ratio) < 1e-7
+
+
 def test_three_rows(estimator):
     X, y = [[0], [1], [1]], [0, 1, 1]
     assert estimator.fit(X, y).predict(X).tolist() == y

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close
 from test_format_1 import assert_holds, contents
@@ -25,3 +26,15 @@ def test_a_file_opens_whole(name, tmp_path):
     assert_holds(contents(tmp_path / "again.npz"), contents(path))
     if "stream" in name:
         assert len(model.partial_fit(X[:2], ["fir", "fir"]).predict_proba(X).T) == 4
+
+
+def test_a_table_file_opens_whole(tmp_path):
+    path = FORMAT_2 / "model_tabular.npz"
+    model, expected = nfda.load(path), np.load(FORMAT_2 / "expected_tabular.npz")
+    X = pd.DataFrame({name: expected[name] for name in model.feature_names_in_})
+    assert_close(model.transform(X), expected["embedding"], 1e-8)
+    assert_close(model.predict_proba(X), expected["probabilities"], 1e-8)
+    assert model.encoder_.get_feature_names_out().tolist() == expected["names"].tolist()
+    assert model.estimator.n_gates == 5 and model.certificate_.n_neurons == 15
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))

@@ -169,7 +169,8 @@ def _pool_levels(lookup: Lookup) -> Lookup:
     n_levels = len(lookup.slots.points)
     if not lookup.slots.categorical or not n_levels:
         return lookup
-    rarest = n_levels if lookup.shares[n_levels] else lookup.shares[:n_levels].argmin()
+    by_share = np.argsort(-lookup.shares[:n_levels], kind="stable")
+    rarest = n_levels if lookup.shares[n_levels] else by_share[-1]
     pooled = np.all(lookup.table == lookup.table[rarest], axis=1)
     pooled[-1] = False  # the gap
     if pooled.sum() < 2:

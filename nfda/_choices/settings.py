@@ -32,6 +32,7 @@ def _iterative_gates(n_rows: int, rank: int, n_classes: int) -> float:
 
 def tabular_effort(n_rows: int, width: int, n_classes: int) -> tuple[int, str]:
     """Gates and a solver for an encoded table, whose time should grow no faster than its rows."""
+    n_rows = min(n_rows, budgets.TABULAR_BUDGET_ROWS)
     most = min(budgets.TABULAR_GATES, automatic_gates(n_rows, width, width, n_classes))
     if n_rows <= budgets.TABULAR_DUAL_ROWS:
         affordable = max(budgets.TABULAR_WEIGHTS / (n_classes * width), budgets.LEAST_DUAL_GATES)

@@ -215,8 +215,10 @@ def numbers_needed(X: Any) -> Iterator[None]:
         yield
     except (ValueError, TypeError) as error:
         if obstacle := _first_obstacle(X):
+            # For NaN, scikit-learn goes on to advise other libraries.
+            message = re.sub(r"(?s)(?<=contains NaN\.)\n.*", "", str(error))
             error.args = (
-                f"{str(error).splitlines()[0].rstrip('.')}. {obstacle}. nfda.TabularFDA takes "
-                "text, dates and gaps, and so does a pipeline that starts with nfda.ColumnEncoder.",
+                f"{message}\n{obstacle}. nfda.TabularFDA takes text, dates and gaps, and so does "
+                "a pipeline that starts with nfda.ColumnEncoder.",
             )
         raise

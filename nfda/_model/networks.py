@@ -19,7 +19,7 @@ from .._data.rows import ArrayRows, Rows, Sample, row_hasher
 from .._data.samples import all_distinct
 from .._data.summary import Summary
 from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift
-from .._features.margins import Margins, gate_margins
+from .._features.margins import TAME_NORM, Margins, exact_steepness, gate_margins
 from .._features.products import forward
 from .._fisher.axes import axis_signs
 from .calibration import fit_rule
@@ -37,12 +37,19 @@ from ..theory._network import plain_network
 
 # %% ../../nbs/engine/model/networks.ipynb #7a27f162
 def recover_ray(
-    basis: Basis, lift: ReluLift, W: Array, offset: Array, margins: Margins
+    basis: Basis,
+    lift: ReluLift,
+    W: Array,
+    offset: Array,
+    margins: Margins,
+    steepness: Array | None = None,
 ) -> RayNetwork:
     """The closed-form cone split, along gates that are nudged clear of the rows."""
     nudges, room = margins.nudges()
     cube = W.reshape(len(room), basis.rank + 1, -1)
-    steps = np.linalg.norm(cube, axis=1) * margins.largest_norm / room[:, None]
+    if steepness is None:
+        steepness = margins.largest_norm / room
+    steps = np.linalg.norm(cube, axis=1) * steepness[:, None]
     gates = np.vstack([lift.gates[:-1], lift.gates[-1] + nudges])
     return RayNetwork(basis, gates, cube.transpose(1, 2, 0).copy(), steps.T.copy(), offset)
 
@@ -91,7 +98,10 @@ def _recover(
         return recover_polynomial(basis, features.lift, W, offset)
     if isinstance(source, Stream):
         return recover_ray(basis, features.lift, W, offset, cast(Margins, source.margins))
-    ray = recover_ray(basis, features.lift, W, offset, gate_margins(source, basis, features.lift))
+    margins = gate_margins(source, basis, features.lift)
+    wild = s.standardize == "auto" and margins.largest_norm > TAME_NORM
+    steepness = exact_steepness(source, basis, features.lift, margins) if wild else None
+    ray = recover_ray(basis, features.lift, W, offset, margins, steepness)
     if s.recovery == "ray":
         return ray
     return all_distinct(source, summary).run(recover_by_program, ray, s.recovery == "min_norm")
