@@ -2,6 +2,7 @@
 
 from nfda import theory
 from nfda._estimators.column_encoder import ColumnEncoder
+from nfda._estimators.compact_fda import CompactFDA
 from nfda._estimators.fisher_lda import FisherLDA
 from nfda._estimators.loading import load
 from nfda._estimators.neural_fda import NeuralFDA
@@ -14,6 +15,7 @@ from nfda.theory._network import Network
 __all__ = [
     "Certificate",
     "ColumnEncoder",
+    "CompactFDA",
     "FisherLDA",
     "Network",
     "NeuralFDA",

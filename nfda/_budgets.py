@@ -9,8 +9,11 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT
            'EXACT_LEVERAGE_SIDE', 'EXACT_BLOCK_SIDE', 'WIDEST_GRAM', 'HISTORY_ENTRIES', 'HISTORY_STEPS',
            'HISTORY_DIRECTIONS', 'DUAL_ROWS', 'WALK_ALL_ROWS', 'WALK_ROWS', 'LEAST_GATES', 'MOST_GATES',
            'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK',
-           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'ENCODED_WIDTH',
-           'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS',
+           'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS',
+           'MOST_NEURONS', 'SLIDING_ROWS', 'HIDDEN_ENTRIES', 'PATH_ROWS', 'HELD_ROWS', 'LEAST_HELD_ROWS',
+           'LEAST_HELD_OF_CLASS', 'WIDEST_WHITENING', 'SPAN_OPERATIONS', 'SPHERE_WORK', 'BOX_OVERHEAD', 'BOX_ENTRIES',
+           'LIVE_BOXES', 'SPHERE_RANK', 'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK',
+           'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS',
            'TABULAR_BUDGET_ROWS', 'TABULAR_GATES', 'TABULAR_WEIGHTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
            'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER',
            'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
@@ -71,6 +74,27 @@ STREAM_FEATURES = 1500  # a stream merges a square matrix of this side, 18 MB, a
 STREAM_GATES = (5, 200)  # the least and the most, for very wide and very narrow rows
 PROGRAM_ROWS = 100_000  # a cone program with more constraints runs for hours
 PROGRAM_COEFFICIENTS = 1e8  # and so do programs with more coefficients in all
+
+# A network with weight decay
+LEAST_NEURONS = 32  # that slide; the penalty drops those that are not needed
+MOST_NEURONS = 256  # a step's cost grows with their square
+SLIDING_ROWS = 2048  # in a chunk, whose hidden values then stay in the processor's cache
+HIDDEN_ENTRIES = 2**25  # 134 MB of float32; further rows join only the last, exact solve
+PATH_ROWS = 8000  # on which the penalties are compared
+HELD_ROWS = 4000  # at most: they measure a loss to a few percent
+LEAST_HELD_ROWS = 600  # a smaller table holds out several folds
+LEAST_HELD_OF_CLASS = 20  # and so does one with a rare class
+WIDEST_WHITENING = 1024  # features whose second moments are quickly diagonalised
+SPAN_OPERATIONS = 5e9  # for the singular vectors of the inputs: a second or two
+SPHERE_WORK = 6e9  # boxes times rows, in all the searches of one fit: about half a minute
+BOX_OVERHEAD = 100  # what keeping a box costs, in rows
+BOX_ENTRIES = 2**17  # boxes times rows in a chunk: 1 MB, which stays in the cache
+LIVE_BOXES = 10**6  # about 100 MB
+SPHERE_RANK = 6  # beyond this, the budget ends before the bound says anything
+SPHERE_ROWS = 50_000  # and so it does with more rows, which leave too few boxes
+CHEAP_SPHERE_RANK = 3  # up to here the search usually ends in seconds
+CHEAP_SPHERE_ROWS = 5000
+CHEAP_SQUARE_RANK = 256  # the same for squares
 
 # An encoded table
 ENCODED_WIDTH = 160  # ramps in all, and as many shapes; further width would be paid for in gates

@@ -19,6 +19,10 @@ QUIET_SECONDS = 5  # verbose="auto" shows no bar for a fit that is over before o
 REDRAW_SECONDS = 0.5  # often enough to look alive, seldom enough for a notebook's output
 STAGES = {  # roughly the share of a large fit's time that has passed at each start and end
     "fitting shapes": (0.2, 0.9),  # on the encoder's own bar
+    "following the path": (0.05, 0.4),  # these four are CompactFDA's
+    "settling": (0.4, 0.7),
+    "exchanging neurons": (0.7, 0.8),
+    "bounding all networks": (0.8, 0.99),
     "choosing the lifting": (0.05, 0.2),
     "solving": (0.2, 0.3),
     "iterating": (0.3, 0.9),

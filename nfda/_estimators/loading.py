@@ -10,6 +10,7 @@ import os
 from typing import Any
 
 from .column_encoder import ColumnEncoder
+from .compact_fda import CompactFDA
 from .fisher_lda import FisherLDA
 from .neural_fda import NeuralFDA
 from .sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
@@ -17,7 +18,7 @@ from .tabular_fda import TabularFDA
 from .._io.format import Saved, read_estimator
 
 # %% ../../nbs/engine/estimators/loading.ipynb #35cf3b90
-ESTIMATORS = (FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, TabularFDA)
+ESTIMATORS = (CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, TabularFDA)
 
 
 def _restored(value: object, path: str | os.PathLike[str]) -> Any:

@@ -28,7 +28,7 @@ from .column_encoder import ColumnEncoder, checked_labels
 from .neural_fda import NeuralFDA
 from .._io.format import Saved
 from .._io.onnx_columns import table_to_onnx
-from .._model.certificate import Certificate
+from .._model.certificate import Certificate, DualityCertificate
 from .._model.records import Model
 from .._progress import progress_bar
 
@@ -71,7 +71,7 @@ class TabularFDA(Discriminant[Model]):
     encoder_ : ColumnEncoder
     estimator_ : nfda estimator
         Fitted to the encoder's features.
-    certificate_ : Certificate
+    certificate_ : object
         The estimator's, if it has one. It concerns networks on these features.
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -156,9 +156,9 @@ class TabularFDA(Discriminant[Model]):
         return self.estimator_._model
 
     @property
-    def certificate_(self) -> Certificate:
+    def certificate_(self) -> Certificate | DualityCertificate:
         check_is_fitted(self)
-        certificate: Certificate = self.estimator_.certificate_
+        certificate: Certificate | DualityCertificate = self.estimator_.certificate_
         if any(lookup.out_of_fold for lookup in self.encoder_._encoding.lookups):
             return replace(certificate, scope=certificate.scope + FOLDED_SCOPE)
         return certificate

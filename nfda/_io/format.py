@@ -23,10 +23,11 @@ from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift
 from .._features.margins import Margins
 from .._fisher.moments import Moments
 from .archive import Record, decode, encode, open_archive, write_archive
-from .._model.certificate import Certificate
+from .._model.certificate import Certificate, DualityCertificate
 from .._model.embeddings import DenseNetwork, LinearMap, RayNetwork
 from nfda._model.records import (
     Checkpoint,
+    CompactModel,
     LinearModel,
     Model,
     NetworkModel,
@@ -71,6 +72,10 @@ LAYOUTS = {
     "Certificate": Layout(Certificate, log_network_ratio="log_network_ratio",
                           log_lifted_ratio="log_lifted_ratio", log_objective="log_objective",
                           log_upper_bound="log_upper_bound", n_neurons="n_neurons", scope="scope"),
+    "DualityCertificate": Layout(DualityCertificate, objective="objective",
+                                 lower_bound="lower_bound", own_lower_bound="own_lower_bound",
+                                 covers_all_networks="covers_all_networks", n_neurons="n_neurons",
+                                 scope="scope"),
     "Stream": Layout(Stream, classes="classes", features="features", within="within",
                      summary="summary", moments="moments", margins="margins"),
     "Summary": Layout(Summary, counts="counts", means="means", within="within", low="low",
@@ -106,6 +111,10 @@ def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[
         )
         selected = facts["alpha"], facts["importances"], facts["loadings"]
         return SparseModel(embed, rule, facts["patterns"], *selected, search)
+    if isinstance(embed, Network) and "weight_decay" in facts:
+        decay = facts["weight_decay"], facts["weight_decay_curve"]
+        proof = facts["certificate"]
+        return CompactModel(DenseNetwork(embed), rule, *decay, proof, facts["deviations"])
     penalty = Penalty(facts["beta"], facts.get("beta_curve"))
     if isinstance(embed, LinearMap):
         return RidgeModel(embed, rule, facts["patterns"], penalty)
@@ -126,6 +135,9 @@ def write_model(model: Model) -> dict[str, object]:
     if isinstance(model, NetworkModel):
         facts.update(gates=model.gates, certificate=model.certificate)
         facts.update(solver=model.solver, n_iter=model.n_iter)
+    if isinstance(model, CompactModel):
+        facts.update(weight_decay=model.weight_decay, weight_decay_curve=model.curve)
+        facts.update(certificate=model.certificate, deviations=model.deviations)
     if isinstance(model, LinearModel):
         facts["patterns"] = model.patterns
     if isinstance(model, SparseModel):

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Operand: TypeAlias = str | float | Array  # the name of a result, or a constant
 OPSET = 17  # from 2022: old enough for any runtime in use
 IR_VERSION = 8  # the one that came with that opset
-LOG_OF_ZERO = -1e300  # finite, so that no runtime's softmax makes NaN of it
+LOG_OF_ZERO = -1e30  # finite, so that no runtime's softmax makes NaN of it
 ML_DOMAIN = "ai.onnx.ml"
 ML_OPSET = 3  # of the same release
 OUTPUTS = ("embedding", "probabilities", "label")
@@ -44,20 +44,25 @@ class Port(NamedTuple):
 class Graph:
     """Nodes under construction. Their names start with "nfda/", to keep clear of any column's."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
+    def __init__(self, dtype: DTypeLike, precision: DTypeLike = np.float64) -> None:
         if find_spec("onnx") is None:
             raise ImportError("to_onnx needs the onnx package: pip install onnx")
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {np.dtype(dtype)}.")
+        self.precision = np.dtype(precision)
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def name_of(self, value: Operand) -> str:
-        from onnx.numpy_helper import from_array
-
         if isinstance(value, str):
             return value
-        self.constants.append(from_array(np.asarray(value), f"nfda/constant_{len(self.constants)}"))
+        array = np.asarray(value)
+        return self.exact(array.astype(self.precision) if array.dtype == np.float64 else array)
+
+    def exact(self, array: Array) -> str:
+        from onnx.numpy_helper import from_array
+
+        self.constants.append(from_array(array, f"nfda/constant_{len(self.constants)}"))
         return self.constants[-1].name
 
     def __call__(
@@ -163,7 +168,7 @@ def _with_no_label(labels: Array) -> Array:
 def finished_graph(
     op: Graph, inputs: list[Port], x: str, model: Model, classes: Array
 ) -> "ModelProto":
-    """The graph, carried on from the float64 features x to the three outputs."""
+    """The graph, carried on from the features x to the three outputs."""
     from onnx import helper
 
     labels = np.array(classes.tolist())
@@ -179,7 +184,7 @@ def finished_graph(
     index = op("Where", op("Equal", total, total), likeliest, np.array(len(classes), np.int64))
     labels = _with_no_label(labels)
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    op("Gather", labels, index, out=["label"])
+    op("Gather", op.exact(labels), index, out=["label"])
 
     def described(port: Port) -> "ValueInfoProto":
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(port.dtype))
@@ -187,8 +192,8 @@ def finished_graph(
         return helper.make_tensor_value_info(port.name, kind, shape)
 
     outputs = [
-        Port("embedding", float, model.embedding.n_outputs),
-        Port("probabilities", float, len(classes)),
+        Port("embedding", op.precision, model.embedding.n_outputs),
+        Port("probabilities", op.precision, len(classes)),
         Port("label", labels.dtype),
     ]
     graph = helper.make_graph(
@@ -202,8 +207,14 @@ def finished_graph(
     )
 
 
-def model_to_onnx(model: Model, classes: Array, n_features: int, dtype: DTypeLike) -> "ModelProto":
+def model_to_onnx(
+    model: Model,
+    classes: Array,
+    n_features: int,
+    dtype: DTypeLike,
+    precision: DTypeLike = np.float64,
+) -> "ModelProto":
     """An ONNX model from the features to the embedding, probabilities and labels."""
-    op = Graph(dtype)
+    op = Graph(dtype, precision)
     inputs = [Port("X", dtype, n_features)]
-    return finished_graph(op, inputs, op.cast("X", np.float64), model, classes)
+    return finished_graph(op, inputs, op.cast("X", precision), model, classes)

@@ -7,6 +7,7 @@ of Wu, Wipf and Yun (2015). ``docs/theory.md`` lists each name with the chapter 
 
 from nfda.theory._algorithms import algorithm_1, algorithm_2, algorithm_3, algorithm_4
 from nfda.theory._cones import split_along_gate, split_by_program
+from nfda.theory._decay import correlation_bound, decay_cost, decay_floor, network_residual
 from nfda.theory._eigen import lift_poly, quadratic_neurons
 from nfda.theory._equivalence import penalised_separations, weighted_ridge
 from nfda.theory._fisher import binary_lda, multiclass_lda, scatter_matrices
@@ -23,7 +24,10 @@ __all__ = [
     "all_gates",
     "binary_lda",
     "class_scores",
+    "correlation_bound",
     "count_patterns",
+    "decay_cost",
+    "decay_floor",
     "group_lasso",
     "lambda_max",
     "lift_poly",
@@ -32,6 +36,7 @@ __all__ = [
     "logdet_cost",
     "logdet_descent",
     "multiclass_lda",
+    "network_residual",
     "penalised_separations",
     "quadratic_neurons",
     "scatter_matrices",
