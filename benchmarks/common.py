@@ -18,7 +18,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.svm import SVC
 
-from nfda import fisher_ratio
+from nfda import Certificate, fisher_ratio
 from nfda.datasets import load_dataset
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -54,7 +54,9 @@ def evaluate(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, 
     if hasattr(model, "transform"):
         result["log ratio"] = fisher_ratio(model.transform(X_test), y_test, log=True)
     if proof := getattr(model, "certificate_", None):
-        result |= {"gap": proof.gap, "steps": model.n_iter_}
+        result |= {"gap": proof.gap, "neurons": proof.n_neurons}
+    if isinstance(proof, Certificate):
+        result["steps"] = model.n_iter_
         result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
     return result | {"peak": peak}
 

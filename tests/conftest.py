@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, _budgets
+from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, _budgets
 
 ESTIMATORS = {
     "fisher": FisherLDA(),
     "relu": NeuralFDA(random_state=0),
     "poly": NeuralFDA("poly"),
+    "compact": CompactFDA(certify=False, random_state=0),
     "group": SparseLDA(),
     "logdet": SparseLDA("logdet"),
     "log": SparseLDA("log"),
@@ -22,7 +23,7 @@ def estimator(request):
     return clone(ESTIMATORS[request.param])
 
 
-@pytest.fixture(params=[name for name in ESTIMATORS if name not in ("relu", "poly")])
+@pytest.fixture(params=[name for name in ESTIMATORS if name not in ("relu", "poly", "compact")])
 def linear_estimator(request):
     return clone(ESTIMATORS[request.param])
 

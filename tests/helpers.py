@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nfda import NeuralFDA
+from nfda import CompactFDA, NeuralFDA
 
 
 def assert_close(actual, expected, tol=1e-6):
@@ -18,7 +18,9 @@ def assert_same_model(a, X_a, b, X_b, tol=1e-6):
 
 def assert_certified(model):
     """A network has a sound certificate, and no other model claims one."""
-    assert hasattr(model, "certificate_") == isinstance(model, NeuralFDA)
+    assert hasattr(model, "certificate_") == isinstance(model, NeuralFDA | CompactFDA)
+    if isinstance(model, CompactFDA):
+        assert 0 <= model.certificate_.own_gap <= 1e-6
     if isinstance(model, NeuralFDA):
         proof = model.certificate_
         assert np.isclose(proof.log_network_ratio, proof.log_lifted_ratio, rtol=0, atol=1e-6)

@@ -10,10 +10,13 @@ from helpers import assert_close
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from nfda import ColumnEncoder, NeuralFDA, TabularFDA, fisher_ratio
+from nfda import ColumnEncoder, CompactFDA, NeuralFDA, TabularFDA, fisher_ratio
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-VARIANTS = [NeuralFDA(n_gates=8, n_neighbors=3, random_state=0)]
+VARIANTS = [
+    NeuralFDA(n_gates=8, n_neighbors=3, random_state=0),
+    CompactFDA("square", weight_decay=0.01, random_state=0),
+]
 FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0)]
 
 

@@ -14,7 +14,7 @@ from helpers import assert_close, assert_same_model
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDA, SparseLDACV
+from nfda import CompactFDA, FisherLDA, NeuralFDA, SparseLDA, SparseLDACV
 from nfda._io.format import FORMAT
 
 VARIANTS = [
@@ -56,8 +56,10 @@ def check_onnx(model, X, y, X_new, dtype):
     onnx.checker.check_model(exported, full_check=True)
     runtime, X_new = onnxruntime.InferenceSession(exported.SerializeToString()), X_new.astype(dtype)
     Z, probabilities, labels = runtime.run(["embedding", "probabilities", "label"], {"X": X_new})
-    assert_close(Z, model.transform(X_new), 1e-8)
-    assert_close(probabilities, model.predict_proba(X_new), 1e-7)
+    single = isinstance(model, CompactFDA) and dtype == np.float32  # it computes in float32
+    assert Z.dtype == probabilities.dtype == (np.float32 if single else np.float64)
+    assert_close(Z, model.transform(X_new), 1e-5 if single else 1e-8)
+    assert_close(probabilities, model.predict_proba(X_new), 1e-4 if single else 1e-7)
     assert labels.tolist() == model.predict(X_new).tolist()
 
 

@@ -169,19 +169,25 @@ class Discriminant(
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
         """`finish(model, embedding)` a chunk at a time; lazily for a Dask array."""
         model = self._model
-        example = finish(model, np.zeros((1, self._n_features_out)))
+
+        def finished(X: Matrix) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                Z = model.embedding(X)
+                if not np.isfinite(Z).all():
+                    raise ValueError(_OVERFLOW)
+                return finish(model, Z)
 
         def run(X: Matrix) -> Array:
-            out = np.empty((X.shape[0], *example.shape[1:]), example.dtype)
-            for part in slices(X.shape[0], 1):
-                with np.errstate(over="ignore", invalid="ignore"):
-                    Z = model.embedding(X[part])
-                    if not np.isfinite(Z).all():
-                        raise ValueError(_OVERFLOW)
-                    out[part] = finish(model, Z)
+            first, *others = slices(X.shape[0], 1)
+            start = finished(X[first])
+            out = np.empty((X.shape[0], *start.shape[1:]), start.dtype)
+            out[first] = start
+            for part in others:
+                out[part] = finished(X[part])
             return out
 
         if is_dask(X):
+            example = finish(model, np.zeros((1, self._n_features_out)))
             return cast(Array, map_rows(run, self._whole_rows(X, reset=False), example))
         with numbers_needed(X):
             X = validate_data(self, X, reset=False, accept_sparse="csr")

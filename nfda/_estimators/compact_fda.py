@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn.utils import check_random_state
 
 from .. import _budgets as budgets
@@ -23,6 +24,7 @@ from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions, tuning_sample
 from .base import Discriminant, all_or_nothing
 from .._features.feature_map import Basis, with_bias
+from .._fisher.axes import axis_signs
 from .._io.onnx import model_to_onnx
 from .._model.certificate import DualityCertificate
 from .._model.compact import certify_decay, classifier_network, compact_model, raw_network
@@ -62,13 +64,23 @@ def _inputs(rows: ArrayRows, basis: Basis, positions: Array) -> Matrix:
     return with_bias(map_chunks(basis, rows.X, basis.rank)[positions])
 
 
-def _in_span(inputs: Matrix) -> tuple[Matrix, Array | None]:
+def _in_span(inputs: Matrix) -> tuple[Matrix, Array | LinearOperator | None]:
     """The inputs along an orthonormal frame of their span, if that is cheap and is narrower."""
     n_rows, width = inputs.shape
-    if sparse.issparse(inputs) or n_rows * width * min(n_rows, width) > budgets.SPAN_OPERATIONS:
+    if sparse.issparse(inputs):  # its few rows can still have a small square of products
+        if n_rows >= min(width, budgets.WIDEST_WHITENING):
+            return inputs, None
+        squares, axes = np.linalg.eigh(dense(inputs @ inputs.T))
+        kept = squares > SPAN_CUT * squares[-1]
+        sizes = np.sqrt(squares[kept])
+        return axes[:, kept] * sizes, aslinearoperator(inputs.T) @ aslinearoperator(
+            axes[:, kept] / sizes
+        )
+    if n_rows * width * min(n_rows, width) > budgets.SPAN_OPERATIONS:
         return inputs, None
     _, sizes, frame = np.linalg.svd(dense(inputs), full_matrices=False)
     frame = frame[sizes > SPAN_CUT * sizes[0]].T
+    frame *= axis_signs(np.cos(np.arange(width)) @ frame)  # LAPACK's depend on the rows' order
     return (inputs, None) if frame.shape[1] == width else (inputs @ frame, frame)
 
 # %% ../../nbs/engine/estimators/compact_fda.ipynb #4ed981d4
@@ -188,7 +200,7 @@ class CompactFDA(Discriminant[CompactModel]):
             variances = variances_of(W, table.degree)
             if everything:
                 W, variances = self._exchanged(table, W, decay.lam, rng, rows)
-            problem = table.problem(sample.weights, np.float64)
+            problem = table.exact_problem()
             layers = solve_on(problem, W, variances, decay.lam)
 
             regression = raw_network(problem, layers, basis, frame)

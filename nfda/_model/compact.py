@@ -10,6 +10,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator
 
 from .._choices.decay import Decay, Table
 from .._chunks import Array, dense
@@ -42,7 +43,7 @@ SQUARE = (1.0, 0.0, 0.0)  # as a polynomial activation
 
 
 def raw_network(
-    problem: DecayProblem, layers: Layers, basis: Basis, frame: Array | None
+    problem: DecayProblem, layers: Layers, basis: Basis, frame: Array | LinearOperator | None
 ) -> Network:
     """The regression on the raw columns. `frame` takes its inputs back to the basis's."""
     first = layers.first if frame is None else frame @ layers.first

@@ -64,7 +64,7 @@ class DenseNetwork:
         return len(self.plain.b2)
 
     def __call__(self, X: Matrix) -> Array:
-        return self.plain(X)
+        return self.plain._run(X)
 
     def gradients(self, X: Array) -> Iterator[Array]:
         net = self.plain

@@ -25,7 +25,8 @@ BLOCKS_PER_CHUNK = 8  # so that a block's hidden values, 1 MB, stay in the proce
 class Network:
     """A two-layer network. Calling it computes ``g((X - center) @ w1 + b1) @ w2 + b2``.
 
-    Evaluate it in float64: recovered ReLU neurons come in large pairs that nearly cancel.
+    `NeuralFDA`'s ReLU neurons come in large pairs that nearly cancel, so evaluate them in
+    float64. `CompactFDA`'s run in float32 too.
 
     Parameters
     ----------
@@ -75,6 +76,10 @@ class Network:
         X = check_array(X, accept_sparse="csr")
         if X.shape[1] != len(self.center):
             raise ValueError(f"X has {X.shape[1]} features; the network takes {len(self.center)}.")
+        return self._run(X)
+
+    def _run(self, X: Matrix) -> np.ndarray:
+        """On rows that are already checked."""
         width = BLOCKS_PER_CHUNK * min(self.n_neurons, NEURON_BLOCK)
         return map_chunks(self._forward, X, len(self.b2), width, self.center)
 
