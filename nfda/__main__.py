@@ -37,11 +37,11 @@ def _main(arguments: list[str] | None = None) -> None:
     models: dict[str, BaseEstimator] = {"Plain LDA": FisherLDA(beta=0), "Neural FDA": neural}
     for ax, (name, model) in zip(figure.subplots(1, 2), models.items(), strict=True):
         result = f"{name}: {model.fit(X, y).score(X_new, y_new):.1%} held-out accuracy"
-        plot_embedding(model.transform(X_new), y_new, ax=ax).set_title(result)
+        plot_embedding(model.transform(X_new), y_new, components="all", ax=ax).set_title(result)
         print(result)
     print(neural.certificate_)
     figure.savefig(output, dpi=90)
-    print(f"Saved both embeddings of the held-out rows to {output.name}")
+    print(f"Saved a t-SNE view of each model's nine axes, on the held-out rows, to {output.name}")
 
 
 if __name__ == "__main__" and __package__:  # run as a module, not as this notebook

@@ -58,6 +58,7 @@ def _read(path: Path) -> Bunch:
 def load_srbct() -> Bunch:
     """Load the small round blue cell tumours of Khan et al. (2001). Works offline.
 
+    The features are named by their IMAGE clone ids; a clone's second spot ends in ".2".
     The data come from the package ISLP, whose licence notice is in ``nfda/data``.
 
     Returns

@@ -8,10 +8,11 @@ __all__ = ['out_of_fold_embedding', 'held_out_fisher_ratio', 'permutation_test',
 # %% ../nbs/engine/evaluation.ipynb #30a0642c
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,18 +22,24 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch, check_random_state, column_or_1d, indexable
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ._checks import Seed, check_number, check_weights
+from ._checks import Seed, check_choice, check_number, check_weights
 from ._chunks import Array
 from ._fisher.ratio import fisher_ratio
+from ._pipelines import chain_of
+from ._progress import progress_bar
 from .theory._labels import check_labels
 
 # %% ../nbs/engine/evaluation.ipynb #fd2e8b8d
+_T = TypeVar("_T")
+
+
 def _take(X: Any, rows: Array) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
-    return X[rows] if hasattr(X, "shape") else np.asarray(X)[rows]
+    return X[rows] if hasattr(X, "shape") else [X[i] for i in rows]
 
 
 def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
@@ -40,20 +47,31 @@ def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array
     return tuple(indexable(X, column_or_1d(y), groups))
 
 
-@contextmanager
-def _each_warning_once() -> Iterator[None]:
-    """Many fits on much the same rows have much the same to say."""
-    caught: list[warnings.WarningMessage] = []
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            yield
-    finally:
-        first: dict[str, Warning | str] = {}
-        for message in (record.message for record in caught):
-            kind = getattr(message, "finding", None) or re.sub(r"\d[\d.e+-]*", "", str(message))
-            first.setdefault(kind, message)
-        for message in first.values():
-            warnings.warn(message, stacklevel=4)
+def _with_warnings(task: Callable[[], _T]) -> tuple[_T, list[Warning | str]]:
+    with warnings.catch_warnings(record=True) as caught:
+        return task(), [record.message for record in caught]
+
+
+def _run(
+    name: str, tasks: Sequence[Callable[[], _T]], n_jobs: int | None, verbose: bool | str
+) -> list[_T]:
+    """The tasks' results. Fits on much the same rows warn alike, so each kind is shown once."""
+    check_choice("verbose", verbose, ["auto", True, False, 0, 1])
+    results = []
+    first: dict[str, Warning | str] = {}
+    with progress_bar(name, verbose) as progress:
+        jobs = Parallel(n_jobs, return_as="generator")(map(delayed(_with_warnings), tasks))
+        for result, messages in jobs:
+            results.append(result)
+            progress.report(
+                "refitting", f"{len(results)} of {len(tasks)}", len(results) / len(tasks)
+            )
+            for message in messages:
+                kind = getattr(message, "finding", None) or re.sub(r"\d[\d.e+-]*", "", str(message))
+                first.setdefault(kind, message)
+    for message in first.values():
+        warnings.warn(message, stacklevel=3)
+    return results
 
 
 def _takers(estimator: Any, name: str) -> list[str]:
@@ -94,7 +112,6 @@ def _splits(cv: Any, X: Any, y: Array, groups: ArrayLike | None) -> Iterator[tup
         yield train, test
 
 # %% ../nbs/engine/evaluation.ipynb #07cf89c2
-@_each_warning_once()
 def out_of_fold_embedding(
     estimator: BaseEstimator,
     X: Any,
@@ -103,6 +120,8 @@ def out_of_fold_embedding(
     cv: Any = 5,
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    verbose: bool | str = "auto",
 ) -> Array:
     """Embed each row by a model fitted without it, with all folds in one frame.
 
@@ -118,6 +137,10 @@ def out_of_fold_embedding(
     groups : array-like of shape (n_samples,), default=None
         Rows of one group are held out together.
     sample_weight : array-like of shape (n_samples,), default=None
+    n_jobs : int, default=None
+        Fits to run at once, through joblib; -1 uses every core. The result is the same.
+    verbose : bool or "auto", default="auto"
+        Show a progress bar. "auto" shows it in a terminal or a notebook, after five seconds.
 
     Returns
     -------
@@ -133,16 +156,19 @@ def out_of_fold_embedding(
     if not all(members[:, train].any(axis=1).all() for train, _ in splits):
         raise ValueError("A fold holds out the whole of a class; use stratified or fewer folds.")
 
+    def embed(train: Array, test: Array) -> tuple[Array, Array]:
+        model = _fit_on(estimator, X, labels, train, groups, sample_weight)
+        Z = np.asarray(model.transform(X))
+        return Z[test], members[:, train] @ Z[train] / members[:, train].sum(axis=1, keepdims=True)
+
     parts = []
     frame = None
-    for train, test in splits:
-        Z = np.asarray(_fit_on(estimator, X, labels, train, groups, sample_weight).transform(X))
-        means = members[:, train] @ Z[train] / members[:, train].sum(axis=1, keepdims=True)
+    for Z, means in _run("Folds", [partial(embed, *split) for split in splits], n_jobs, verbose):
         Z = Z - means.mean(axis=0)
         means = means - means.mean(axis=0)
         frame = means if frame is None or not frame.any() else frame
         rotation, overlap = orthogonal_procrustes(means, frame)
-        parts.append(Z[test] @ rotation * overlap / (np.sum(means**2) or 1))
+        parts.append(Z @ rotation * overlap / (np.sum(means**2) or 1))
     return np.concatenate(parts)[np.argsort(held_out)]
 
 
@@ -155,6 +181,8 @@ def held_out_fisher_ratio(
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     log: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool | str = "auto",
 ) -> float:
     """Fisher's ratio of the `out_of_fold_embedding`.
 
@@ -162,7 +190,7 @@ def held_out_fisher_ratio(
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
-    estimator, cv, groups, sample_weight
+    estimator, cv, groups, sample_weight, n_jobs, verbose
         As in `out_of_fold_embedding`.
     log : bool, default=False
         Return the logarithm.
@@ -171,7 +199,16 @@ def held_out_fisher_ratio(
     -------
     float
     """
-    Z = out_of_fold_embedding(estimator, X, y, cv=cv, groups=groups, sample_weight=sample_weight)
+    Z = out_of_fold_embedding(
+        estimator,
+        X,
+        y,
+        cv=cv,
+        groups=groups,
+        sample_weight=sample_weight,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     return fisher_ratio(Z, y, sample_weight=sample_weight, log=log)
 
 # %% ../nbs/engine/evaluation.ipynb #038e9eb7
@@ -186,7 +223,6 @@ def _shuffled(y: Array, groups: ArrayLike | None, rng: np.random.RandomState) ->
     return shuffled
 
 
-@_each_warning_once()
 def permutation_test(
     estimator: BaseEstimator,
     X: Any,
@@ -196,12 +232,14 @@ def permutation_test(
     groups: ArrayLike | None = None,
     n_permutations: int = 99,
     random_state: Seed = None,
+    n_jobs: int | None = None,
+    verbose: bool | str = "auto",
 ) -> Bunch:
     """Test whether the held-out Fisher ratio is larger than shuffled labels give.
 
     Parameters
     ----------
-    estimator, X, y, cv, groups
+    estimator, X, y, cv, groups, n_jobs, verbose
         As in `out_of_fold_embedding`.
     n_permutations : int, default=99
         The smallest possible p-value is 1 / (n_permutations + 1).
@@ -218,26 +256,17 @@ def permutation_test(
     cv = list(cv) if isinstance(cv, Iterator) else cv
 
     def statistic(labels: Array) -> float:
-        return held_out_fisher_ratio(estimator, X, labels, cv=cv, groups=groups, log=True)
+        options: dict[str, Any] = {"cv": cv, "groups": groups, "n_jobs": 1, "verbose": False}
+        return held_out_fisher_ratio(estimator, X, labels, log=True, **options)
 
-    observed = statistic(labels)
-    null = np.array([statistic(_shuffled(labels, groups, rng)) for _ in range(n_permutations)])
+    labellings = [labels, *(_shuffled(labels, groups, rng) for _ in range(n_permutations))]
+    found = _run("Permutations", [partial(statistic, each) for each in labellings], n_jobs, verbose)
+    observed = found[0]
+    null = np.array(found[1:])
     p_value = (1 + np.sum(null >= observed)) / (1 + n_permutations)
     return Bunch(log_ratio=observed, null_log_ratios=null, p_value=float(p_value))
 
 # %% ../nbs/engine/evaluation.ipynb #c221426a
-def _support(model: Any) -> Array:
-    """The model's mask over its inputs. A pipeline's steps may drop columns, but not mix them."""
-    if not isinstance(model, Pipeline):
-        return model.get_support()
-    names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(model.n_features_in_)])
-    reaching = model[:-1].get_feature_names_out(names) if len(model) > 1 else np.asarray(names)
-    if not np.isin(reaching, names).all():
-        raise ValueError("The pipeline makes new features; transform X first, and pass the rest.")
-    return np.isin(names, reaching[_support(model[-1])])
-
-
-@_each_warning_once()
 def selection_frequencies(
     estimator: BaseEstimator,
     X: Any,
@@ -248,6 +277,8 @@ def selection_frequencies(
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
+    n_jobs: int | None = None,
+    verbose: bool | str = "auto",
 ) -> Array:
     """How often each feature is selected on random subsets of the rows.
 
@@ -264,11 +295,14 @@ def selection_frequencies(
         Rows of one group are drawn together.
     sample_weight : array-like of shape (n_samples,), default=None
     random_state : int, RandomState or None, default=None
+    n_jobs, verbose
+        As in `out_of_fold_embedding`.
 
     Returns
     -------
     ndarray of shape (n_features,)
-        Between 0 and 1.
+        Between 0 and 1. If a pipeline makes new features, such as words or indicators, there is
+        an entry for each of those that it makes from all the rows, matched by name.
     """
     check_number("n_resamples", n_resamples, 1, integer=True)
     if not 0 < fraction < 1:
@@ -278,9 +312,23 @@ def selection_frequencies(
     _, first, unit = np.unique(units, return_index=True, return_inverse=True)
     strata = [np.flatnonzero(labels[first] == label) for label in np.unique(labels[first])]
     rng = check_random_state(random_state)
-    supports = []
-    for _ in range(n_resamples):
+
+    def draw() -> Array:
         drawn = [rng.permutation(s)[: max(1, round(fraction * len(s)))] for s in strata]
-        rows = np.flatnonzero(np.isin(unit, np.concatenate(drawn)))
-        supports.append(_support(_fit_on(estimator, X, labels, rows, groups, sample_weight)))
-    return np.mean(supports, axis=0)
+        return np.flatnonzero(np.isin(unit, np.concatenate(drawn)))
+
+    def selected(rows: Array) -> tuple[Array, Array | None]:
+        """The mask over the inputs, or else over new features and with their names."""
+        chain = chain_of(_fit_on(estimator, X, labels, rows, groups, sample_weight))
+        if not hasattr(chain.last, "get_support"):
+            raise ValueError(f"{type(chain.last).__name__} selects no features; try SparseLDA.")
+        made = chain.names if chain.before and chain.places is None else None
+        return chain.by_input(chain.last.get_support()) > 0, made
+
+    tasks = [partial(selected, draw()) for _ in range(n_resamples)]
+    found = _run("Resamples", tasks, n_jobs, verbose)
+    if found[0][1] is None:
+        return np.mean([mask for mask, _ in found], axis=0)
+    [(_, names)] = _run("Resamples", [partial(selected, np.arange(len(labels)))], 1, False)
+    counts = Counter(name for mask, made in found for name in np.compress(mask, cast(Array, made)))
+    return np.array([counts[name] for name in cast(Array, names)]) / n_resamples

@@ -33,6 +33,7 @@ def test_the_gap_covers_all_networks_only_when_it_says_so():
     assert proved.covers_all_networks and proved.gap < 0.01 and "any width" in proved.scope
     assert not searched.covers_all_networks and "local search" in searched.scope
     assert proved.lower_bound <= proved.objective <= searched.objective + 1e-9
+    assert max(proved.own_gap, searched.gap) < 1e-8
 
 
 @pytest.mark.parametrize("activation", ["relu", "square"])

@@ -38,3 +38,15 @@ def test_a_table_file_opens_whole(tmp_path):
     assert model.estimator.n_gates == 5 and model.certificate_.n_neurons == 15
     model.save(tmp_path / "again.npz")
     assert_holds(contents(tmp_path / "again.npz"), contents(path))
+
+
+@pytest.mark.parametrize("name", ["compact", "covariates"])
+def test_a_file_keeps_its_statistics(name, tmp_path):
+    path = FORMAT_2 / f"model_{name}.npz"
+    model, expected = nfda.load(path), np.load(FORMAT_2 / f"expected_{name}.npz")
+    for method in ("transform", "predict_proba", "score_samples"):
+        assert_close(getattr(model, method)(expected["X"]), expected[method], 1e-8)
+    assert_close(model.means_, expected["means"])
+    assert_close(model.summary().wilks_lambda, expected["wilks_lambda"])
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))

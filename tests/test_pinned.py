@@ -1,7 +1,8 @@
 """Outputs and public signatures that a change to the code's structure must not move.
 
 After a change that is meant to move an output, run this file as a script to store the new ones.
-Lines may be added to signatures.txt. A line there may gain optional arguments, and nothing else.
+Lines may be added to signatures.txt. A line there may gain optional arguments, and an argument
+may become optional; nothing else.
 """
 
 import inspect

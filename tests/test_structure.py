@@ -24,6 +24,8 @@ LAYERS = [
     "_model",
     "_io",
     "_estimators",
+    "_pipelines",
+    "_plots",
     "datasets evaluation inspection plots",
     "__main__",
     "__init__",
@@ -117,7 +119,7 @@ def test_guides_use_the_public_api():
 
 def test_thresholds_have_names():
     """Inside a function, only numbers that belong to a formula or a shape."""
-    drawing = ("plots", "__main__", "_book", "datasets")  # sizes of figures and of data sets
+    drawing = ("_plots", "__main__", "_book", "datasets")  # sizes of figures and of data sets
     bare = [
         (module, node.lineno, node.value)
         for module, tree in MODULES.items()

@@ -235,7 +235,7 @@ def test_a_bad_column_is_named(model, column, values, message):
         (lambda X: dd.from_pandas(X, 2), {}, "compute"),
         (lambda X: X[:5], {}, "inconsistent numbers"),
         (lambda X: X, {"categorical_features": ["jobs"]}, "'jobs', which is no column"),
-        (lambda X: X, {"categorical_features": "job"}, "must be 'auto' or a list"),
+        (lambda X: X, {"categorical_features": "job"}, "must be a list of columns"),
         (lambda X: X, {"estimator": ColumnEncoder()}, "must be an nfda estimator"),
         (lambda X: X, {"n_components": 3}, "too many"),
     ],

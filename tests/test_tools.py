@@ -101,8 +101,8 @@ def test_regions_in_the_plane_of_the_embedding(blobs):
     X, y, _, _ = blobs
     ax = plots.plot_decision_regions(FisherLDA().fit(X, y), X, y)
     assert len(np.unique(ax.images[0].get_array().reshape(-1, 4), axis=0)) == 3
-    with pytest.raises(ValueError, match="got Pipeline"):
-        plots.plot_decision_regions(make_pipeline(FisherLDA()).fit(X, y), X, y)
+    with pytest.raises(ValueError, match="got PCA"):
+        plots.plot_decision_regions(make_pipeline(PCA()).fit(X, y), X, y)
     with pytest.raises(ValueError, match="n_components=2"):
         plots.plot_decision_regions(FisherLDA(1).fit(X, y), X, y)
     plt.close("all")
@@ -170,8 +170,8 @@ def test_frequencies_through_a_pipeline_are_by_input_column(blobs):
     model = make_pipeline(VarianceThreshold(), StandardScaler(), SparseLDA(max_features=3))
     found = evaluation.selection_frequencies(model, np.c_[np.ones(150), X], y, n_resamples=3)
     assert found.tolist() == [0, 1, 1, 1, 0, 0, 0]
-    with pytest.raises(ValueError, match="new features"):
-        evaluation.selection_frequencies(make_pipeline(PCA(), SparseLDA()), X, y)
+    with pytest.raises(ValueError, match="selects no features"):
+        evaluation.selection_frequencies(make_pipeline(PCA(), FisherLDA()), X, y)
 
 
 @pytest.mark.parametrize("tool", [evaluation.selection_frequencies, evaluation.permutation_test])

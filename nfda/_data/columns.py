@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NUMBERS', 'TEXT', 'DATES', 'ZONED_DATES', 'DURATIONS', 'EMPTY', 'SECOND', 'EPOCH', 'NUMERAL', 'NUMERAL_SHARE',
-           'FEW_NUMERALS', 'Column', 'as_table', 'read_columns', 'declared_categories', 'holds_numerals',
-           'numbers_needed']
+           'FEW_NUMERALS', 'Column', 'as_table', 'read_columns', 'chosen_columns', 'declared_categories',
+           'holds_numerals', 'numbers_needed']
 
 # %% ../../nbs/engine/data/columns.ipynb #6e589466
 import datetime
@@ -158,19 +158,17 @@ def read_columns(table: Any, declared: Array) -> Iterator[Column]:
         yield replace(column, kind=ZONED_DATES) if zoned else column
 
 
-def declared_categories(chosen: Any, n_columns: int, names: Array | None) -> Array:
-    """A mask from `categorical_features`, which may hold names, positions or a mask."""
+def chosen_columns(parameter: str, chosen: Any, n_columns: int, names: Array | None) -> Array:
+    """A mask from a parameter that may hold names, positions or a mask."""
     mask = np.zeros(n_columns, bool)
-    if chosen is None or (isinstance(chosen, str) and chosen == "auto"):
+    if chosen is None:
         return mask
     if isinstance(chosen, str) or not np.iterable(chosen):
-        raise ValueError(f"categorical_features must be 'auto' or a list, got {chosen!r}.")
+        raise ValueError(f"{parameter} must be a list of columns, got {chosen!r}.")
     items = list(chosen)
     if items and all(isinstance(item, bool | np.bool) for item in items):
         if len(items) != n_columns:
-            raise ValueError(
-                f"categorical_features has {len(items)} flags for {n_columns} columns."
-            )
+            raise ValueError(f"{parameter} has {len(items)} flags for {n_columns} columns.")
         return np.array(items)
     for item in items:
         if isinstance(item, str) and names is not None and item in names:
@@ -178,8 +176,13 @@ def declared_categories(chosen: Any, n_columns: int, names: Array | None) -> Arr
         elif isinstance(item, int | np.integer) and -n_columns <= item < n_columns:
             mask[item] = True
         else:
-            raise ValueError(f"categorical_features names {item!r}, which is no column of X.")
+            raise ValueError(f"{parameter} names {item!r}, which is no column of X.")
     return mask
+
+
+def declared_categories(chosen: Any, n_columns: int, names: Array | None) -> Array:
+    automatic = isinstance(chosen, str) and chosen == "auto"
+    return chosen_columns("categorical_features", None if automatic else chosen, n_columns, names)
 
 # %% ../../nbs/engine/data/columns.ipynb #7b016b62
 NUMERAL = re.compile(r"[\s$€£+.-]*\d[\d\s.,:/%+eETZ-]*")  # also prices, dates and times

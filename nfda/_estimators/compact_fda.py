@@ -109,7 +109,7 @@ class CompactFDA(Discriminant[CompactModel]):
         inputs of rank up to 6 and at most a minute or so; "auto" does so up to rank 3 and
         5,000 rows. For squares it needs two classes, and "auto" does so up to 256 features.
     n_components : int, default=None
-        Axes to keep: at most, and by default, n_classes - 1.
+        Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
     class_weight : mapping by label or "balanced", default=None
         Multiplies ``sample_weight``, as in scikit-learn.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
@@ -130,6 +130,9 @@ class CompactFDA(Discriminant[CompactModel]):
     weight_decay_ : float
     weight_decay_curve_ : ndarray of shape (2, n_tried), or None
         The values tried and their held-out losses, if ``weight_decay="auto"``.
+    means_ : ndarray of shape (n_classes, n_features)
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each axis's share of the separation of all the axes, kept or not.
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
@@ -206,7 +209,9 @@ class CompactFDA(Discriminant[CompactModel]):
             regression = raw_network(problem, layers, basis, frame)
             outputs = regression(rows.X)[sample.X]
             proof = certify_decay(problem, layers, outputs, decay.lam, everything, rows)
-        model = compact_model(regression, outputs, proof, decay, table, summary, priors, n_axes)
+        model = compact_model(
+            regression, outputs, proof, decay, table, summary, priors, n_axes, rows
+        )
         self._fitted = self._for_every_label(model, rows.classes)
         return self
 

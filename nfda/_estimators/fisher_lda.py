@@ -36,7 +36,8 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
     Parameters
     ----------
     n_components : int, default=None
-        Axes to keep: at most, and by default, min(n_classes - 1, n_features).
+        Axes to keep: at most, and by default, min(n_classes - 1, n_features). The classifier
+        uses only these, as with ``dimen`` in MASS and unlike scikit-learn's.
     beta : float or "auto", default="auto"
         The penalty on the standardised features. "auto" minimises the generalised
         cross-validation error. 0 is textbook LDA, rule included; otherwise the probabilities are
@@ -60,6 +61,14 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
     mean_ : ndarray of shape (n_features,)
     patterns_ : ndarray of shape (n_components, n_features)
         How each feature moves with each axis. Interpret these, not the components.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : ndarray of shape (n_classes,), or (1,)
+        The softmax of ``X @ coef_.T + intercept_``, or its sigmoid, is ``predict_proba(X)``.
+    scalings_ : ndarray of shape (n_features, n_components)
+        ``components_.T``, as scikit-learn and MASS have it.
+    means_ : ndarray of shape (n_classes, n_features)
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each axis's share of the separation of all the axes, kept or not.
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
         The penalties tried and their estimated errors, if ``beta="auto"``.

@@ -53,7 +53,7 @@ class NeuralFDA(Incremental[NetworkModel]):
     ----------
     activation : {"relu", "poly"}, default="relu"
     n_components : int, default=None
-        Axes to keep: at most, and by default, n_classes - 1.
+        Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
     beta : float or "auto", default="auto"
         The penalty on the lifted weights; 0 is allowed. "auto" minimises the error of
         held-out rows.
@@ -109,6 +109,9 @@ class NeuralFDA(Incremental[NetworkModel]):
     solver_ : str
     n_iter_ : int
         Steps of "cg", or 1 for a direct solver.
+    means_ : ndarray of shape (n_classes, n_features)
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each axis's share of the separation of all the axes, kept or not.
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)

@@ -6,6 +6,7 @@
 __all__ = ['SparseDiscriminant']
 
 # %% ../../nbs/engine/estimators/sparse_base.ipynb #0fb50790
+from collections.abc import Mapping
 from typing import Any, Self, cast
 
 import numpy as np
@@ -17,18 +18,22 @@ from .._checks import check_choice, check_number, resolve_components
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
 from .._data.cluster import is_dask
+from .._data.columns import chosen_columns
 from .._data.rows import ArrayRows
 from .._data.summary import check_variation
 from .base import LinearDiscriminant, all_or_nothing
+from .._features.covariates import AdjustedDesign
 from .._features.design import Design
 from .._model.folds import held_out_rows
 from .._model.linear import sparse_model
 from .._model.records import SparseModel
-from ..theory._lasso import row_norms
+from .._model.report import Table, marker_table
 
 # %% ../../nbs/engine/estimators/sparse_base.ipynb #a8c6dc9b
 class SparseDiscriminant(LinearDiscriminant[SparseModel]):
     """A linear estimator that selects features."""
+
+    covariates: ArrayLike | None = None
 
     @property
     def _method(self) -> SparseMethod:
@@ -49,7 +54,14 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         width = resolve_components(self.n_components, len(rows.classes), rows.shape[1])
         summary, priors = self._summarise(rows)
         check_variation(summary)
-        return Design(rows, summary), width, priors
+        design = Design(rows, summary)
+        if len(forced := np.flatnonzero(self._forced())):
+            design = AdjustedDesign(design, forced)
+        return design, width, priors
+
+    def _forced(self) -> Array:
+        names = getattr(self, "feature_names_in_", None)
+        return chosen_columns("covariates", self.covariates, self.n_features_in_, names)
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -110,13 +122,58 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         -------
         list of (name, importance), of length n_selected
         """
+        names = self._feature_names(feature_names)
+        return [(str(names[j]), float(self.feature_importances_[j])) for j in self._ranking()]
+
+    def _ranking(self) -> Array:
         importances = self.feature_importances_
-        names = getattr(self, "feature_names_in_", None)
-        names = names if feature_names is None else np.asarray(feature_names)
-        if names is not None and names.shape != importances.shape:
-            raise ValueError(f"Expected {len(importances)} feature names, got {names.shape}.")
-        order = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
-        return [(f"x{j}" if names is None else str(names[j]), float(importances[j])) for j in order]
+        return np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+
+    def feature_table(
+        self,
+        stability: ArrayLike | Mapping[str, float] | None = None,
+        *,
+        feature_names: ArrayLike | None = None,
+    ) -> Table:
+        """A row for each selected feature, the most important first.
+
+        Parameters
+        ----------
+        stability : array-like of shape (n_features,) or mapping by name, default=None
+            From `nfda.evaluation.selection_frequencies`.
+        feature_names : array-like of shape (n_features,), default=None
+            By default the columns of the training data, or else x0, x1 and so on.
+
+        Returns
+        -------
+        dict of columns
+            It prints as a table, and ``pandas.DataFrame(table)`` converts it. ``feature`` and
+            ``column`` are the name and position. ``marks`` is the class whose mean stands
+            furthest from the others', and ``level`` says if it is "high" or "low" there; of two
+            classes, it is the higher. ``weight``, with its ``sign``, is what one standard
+            deviation adds to the log odds of that class against the others on average; of two
+            classes, always to those of the second. Then come ``importance``, ``frequency`` if
+            ``stability`` is given, and ``covariate`` if there are any.
+        """
+        names = self._feature_names(feature_names)
+        table = marker_table(self._statistics, self._logits()[0], self.classes_, names)
+        table["importance"] = self.feature_importances_
+        if stability is not None:
+            given = stability
+            if hasattr(stability, "keys") and set(names) <= set(stability.keys()):
+                given = [cast(Mapping[str, float], stability)[name] for name in names]
+            elif isinstance(stability, Mapping):
+                raise ValueError(f"stability lacks {min(set(names) - set(stability))!r}.")
+            table["frequency"] = np.asarray(given, dtype=np.float64)
+            if table["frequency"].shape != names.shape:
+                raise ValueError(
+                    f"stability needs a frequency for each of the model's {len(names)} features, "
+                    f"or a mapping by name; got shape {table['frequency'].shape}."
+                )
+        if self._forced().any():
+            table["covariate"] = self._forced()
+        rows = self._ranking()
+        return Table({name: column[rows] for name, column in table.items()})
 
     def path(
         self,
@@ -148,7 +205,7 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         scratch = clone(self)
         design, _, _ = scratch._design(X, y, sample_weight)
         grid = self._method.alphas(alphas)
-        norms = np.array([row_norms(B) for B in self._method.path(design, grid)])
+        norms = np.array([design.weight_sizes(B) for B in self._method.path(design, grid)])
         names = getattr(scratch, "feature_names_in_", None)
         counts = np.count_nonzero(norms, axis=1)
         return Bunch(alphas=grid, norms=norms, n_selected=counts, feature_names=names)

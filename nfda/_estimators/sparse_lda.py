@@ -41,7 +41,8 @@ class SparseLDA(SparseDiscriminant):
     max_features : int, default=None
         Select at most this many. With ``alpha="auto"``, as close to it as the path allows.
     n_components : int, default=None
-        Axes to keep: at most, and by default, min(n_classes - 1, n_features).
+        Axes to keep: at most, and by default, min(n_classes - 1, n_features). The classifier
+        uses only these.
     refit : bool, default=True
         Refit the selected features by ridge regression, which undoes the penalty's shrinkage.
     class_weight : mapping by label or "balanced", default=None
@@ -49,6 +50,10 @@ class SparseLDA(SparseDiscriminant):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies.
+    covariates : list of names, positions or flags, default=None
+        Columns of X, such as age or indicators of the batch, that are always in the model and
+        are not penalised. The others are selected for what they add to these, and only they
+        count towards ``max_features``.
 
     Attributes
     ----------
@@ -59,6 +64,14 @@ class SparseLDA(SparseDiscriminant):
         How each feature, selected or not, moves with each axis.
     feature_importances_ : ndarray of shape (n_features,)
         Each standardised feature's share of the penalised weights; 0 if it is not selected.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : ndarray of shape (n_classes,), or (1,)
+        The softmax of ``X @ coef_.T + intercept_``, or its sigmoid, is ``predict_proba(X)``.
+    scalings_ : ndarray of shape (n_features, n_components)
+        ``components_.T``, as scikit-learn and MASS have it.
+    means_ : ndarray of shape (n_classes, n_features)
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each axis's share of the separation of all the axes, kept or not.
     alpha_ : float
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -78,8 +91,10 @@ class SparseLDA(SparseDiscriminant):
         refit: bool = True,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        covariates: ArrayLike | None = None,
     ) -> None:
         self.penalty = penalty
+        self.covariates = covariates
         self.alpha = alpha
         self.max_features = max_features
         self.n_components = n_components
@@ -106,7 +121,8 @@ class PenalizedLDA(SparseDiscriminant):
     max_features : int, default=None
         Select at most this many.
     n_components : int, default=None
-        Axes to keep: at most, and by default, min(n_classes - 1, n_features).
+        Axes to keep: at most, and by default, min(n_classes - 1, n_features). The classifier
+        uses only these.
     refit : bool, default=False
         Refit the selected features by ridge regression.
     class_weight : mapping by label or "balanced", default=None
@@ -162,7 +178,7 @@ class SparseLDACV(SparseDiscriminant):
         A number gives stratified folds, which keep ``groups`` together if they are passed.
     max_features : int, default=None
         Consider only penalties that select at most this many features.
-    n_components, refit, class_weight, priors
+    n_components, refit, class_weight, priors, covariates
         As in `SparseLDA`.
 
     Attributes
@@ -188,8 +204,10 @@ class SparseLDACV(SparseDiscriminant):
         refit: bool = True,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        covariates: ArrayLike | None = None,
     ) -> None:
         self.penalty = penalty
+        self.covariates = covariates
         self.alphas = alphas
         self.cv = cv
         self.max_features = max_features

@@ -30,6 +30,7 @@ from .._io.format import Saved
 from .._io.onnx_columns import table_to_onnx
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.records import Model
+from .._model.statistics import Statistics
 from .._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class TabularFDA(Discriminant[Model]):
         Text and categorical types are always categories. This names further ones, such as
         integer codes.
     n_components : int, default=None
-        Axes to keep: at most, and by default, n_classes - 1.
+        Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
     class_weight : mapping by label or "balanced", default=None
         Multiplies ``sample_weight``, for the encoder too.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
@@ -73,6 +74,9 @@ class TabularFDA(Discriminant[Model]):
         Fitted to the encoder's features.
     certificate_ : object
         The estimator's, if it has one. It concerns networks on these features.
+    means_ : ndarray of shape (n_classes, n_encoded_features)
+        Of the encoder's features, which ``summary`` also reports on.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
@@ -162,6 +166,15 @@ class TabularFDA(Discriminant[Model]):
         if any(lookup.out_of_fold for lookup in self.encoder_._encoding.lookups):
             return replace(certificate, scope=certificate.scope + FOLDED_SCOPE)
         return certificate
+
+    @property
+    def _statistics(self) -> Statistics:
+        return replace(super()._statistics, tested_rank=0)  # the encoder has seen the labels
+
+    def _feature_names(self, given: ArrayLike | None = None) -> Array:
+        check_is_fitted(self)
+        names = None if given is None else np.asarray(given, dtype=object)
+        return self.encoder_.get_feature_names_out(names)
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
         check_is_fitted(self)

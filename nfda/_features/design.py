@@ -14,6 +14,7 @@ from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions
 from .._data.summary import Summary, summarise
 from ..theory import class_scores
+from ..theory._lasso import row_norms
 
 # %% ../../nbs/engine/features/design.ipynb #a3e1095b
 CONVERTED_ROWS = 8  # at least, at once: a product with fewer runs at the speed of memory
@@ -41,6 +42,14 @@ class Design:
         """A few columns, as a dense (N, len(which)) array."""
         raw = dense(self.rows.X[:, which])[self.distinct.X]
         return self.root * (raw - self.summary.mean[which]) * self.scale[which]
+
+    def on(self, rows: ArrayRows, summary: Summary) -> "Design":
+        """The same kind of design for other weights on the rows."""
+        return Design(rows, summary)
+
+    def weight_sizes(self, B: Array) -> Array:
+        """Of each feature's standardised weights."""
+        return row_norms(B)
 
     def correlate(self, R: Array) -> Array:
         """X'R, of shape (p, R.shape[1])."""

@@ -11,7 +11,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +36,7 @@ from nfda._model.records import (
     SparseModel,
 )
 from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
+from .._model.statistics import Statistics
 from .._solvers.problem import Penalty
 from .._solvers.streams import Stream
 from ..theory._network import Coefficients, Network
@@ -76,6 +77,9 @@ LAYOUTS = {
                                  lower_bound="lower_bound", own_lower_bound="own_lower_bound",
                                  covers_all_networks="covers_all_networks", n_neurons="n_neurons",
                                  scope="scope"),
+    "Statistics": Layout(Statistics, sizes="sizes", means="means", deviations="deviations",
+                         embedded="embedded", separations="separations", structure="structure",
+                         tested_rank="tested_rank"),
     "Stream": Layout(Stream, classes="classes", features="features", within="within",
                      summary="summary", moments="moments", margins="margins"),
     "Summary": Layout(Summary, counts="counts", means="means", within="within", low="low",
@@ -104,17 +108,17 @@ def write_lifting(features: FeatureMap) -> dict[str, object]:
     return {"basis": features.basis, "gates": features.lift.gates, "poly_coef": (1.0, 1.0, 0.0)}
 
 
-def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
+def _model_of(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
     if isinstance(embed, LinearMap) and "alpha" in facts:
-        search = (
-            Search(facts["alphas"], facts["losses"], facts["errors"]) if "alphas" in facts else None
-        )
+        search = None
+        if "alphas" in facts:
+            extras = facts.get("standard_errors"), facts.get("n_selected")
+            search = Search(facts["alphas"], facts["losses"], facts["errors"], *extras)
         selected = facts["alpha"], facts["importances"], facts["loadings"]
         return SparseModel(embed, rule, facts["patterns"], *selected, search)
     if isinstance(embed, Network) and "weight_decay" in facts:
         decay = facts["weight_decay"], facts["weight_decay_curve"]
-        proof = facts["certificate"]
-        return CompactModel(DenseNetwork(embed), rule, *decay, proof, facts["deviations"])
+        return CompactModel(DenseNetwork(embed), rule, *decay, facts["certificate"])
     penalty = Penalty(facts["beta"], facts.get("beta_curve"))
     if isinstance(embed, LinearMap):
         return RidgeModel(embed, rule, facts["patterns"], penalty)
@@ -123,11 +127,17 @@ def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[
     return NetworkModel(network, rule, penalty, facts["gates"], *solved)
 
 
+def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
+    return replace(_model_of(embed, rule, facts), statistics=facts.get("statistics"))
+
+
 def write_model(model: Model) -> dict[str, object]:
     facts: dict[str, object] = {
         "priors": model.rule.priors,
         "n_components": model.embedding.n_outputs,
     }
+    if model.statistics:
+        facts["statistics"] = model.statistics
     if isinstance(model, RidgeModel | NetworkModel):
         facts["beta"] = model.penalty.beta
         if model.penalty.curve is not None:
@@ -137,13 +147,14 @@ def write_model(model: Model) -> dict[str, object]:
         facts.update(solver=model.solver, n_iter=model.n_iter)
     if isinstance(model, CompactModel):
         facts.update(weight_decay=model.weight_decay, weight_decay_curve=model.curve)
-        facts.update(certificate=model.certificate, deviations=model.deviations)
+        facts["certificate"] = model.certificate
     if isinstance(model, LinearModel):
         facts["patterns"] = model.patterns
     if isinstance(model, SparseModel):
         facts.update(alpha=model.alpha, importances=model.importances, loadings=model.loadings)
         if search := model.search:
             facts.update(alphas=search.alphas, losses=search.losses, errors=search.errors)
+            facts.update(standard_errors=search.standard_errors, n_selected=search.n_selected)
     embed = model.embedding.plain if isinstance(model.embedding, DenseNetwork) else model.embedding
     return {"embed": embed, "rule": model.rule, "facts": facts}
 

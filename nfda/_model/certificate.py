@@ -16,7 +16,7 @@ from textwrap import fill
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._chunks import Array
+from .._chunks import Array, subtract
 from .._data.rows import Block, Rows
 from .._features.feature_map import FeatureMap, PolyLift
 from .._fisher.axes import relative_gap
@@ -148,7 +148,7 @@ def describe_scope(features: FeatureMap, beta: float, every_pattern: bool) -> st
     if features.truncated:
         family += f", on the {features.basis.rank} input directions kept"
     if beta == 0:
-        return f"Up to the gap, the training Fisher ratio is the largest among {family}."
+        return f"Up to the gap, the training Fisher ratio is the largest among {family}, with as many separating axes."
     return (
         f"Up to the gap, the penalised lifted objective (beta={beta:.3g}) is maximal for "
         f"{family}. The Fisher ratio itself could be larger."
@@ -159,15 +159,18 @@ GAP_ROUNDING = 1e-8  # what a direct solver's gap can be off by, on a badly scal
 RATIO_ROUNDING = 1e-6  # in the log ratio: neurons that cancel cost up to ten of float64's digits
 
 
-def run_network(network: Network, rows: Rows, within: str, keep: Array | None = None) -> Moments:
-    """The moments of the network's outputs, which are also written into `keep` if it is given."""
+def run_network(
+    network: Network, rows: Rows, within: str, keep: Array | None = None
+) -> tuple[Moments, Array]:
+    """The moments of the network's outputs Z, and (X - center)'Z. Z is also written into `keep`."""
     n_classes = len(rows.classes)
 
-    def run(block: Block) -> Moments:
+    def run(block: Block) -> tuple[Moments, Array]:
         outputs = network(block.X)
         if keep is not None:
             keep[block.positions] = outputs
-        return class_moments(outputs, block.codes, block.weights, n_classes, within)
+        products = subtract(block.X, network.center).T @ (block.weights[:, None] * outputs)
+        return class_moments(outputs, block.codes, block.weights, n_classes, within), products
 
     return rows.reduce(run, center=network.center)
 

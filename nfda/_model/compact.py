@@ -20,10 +20,11 @@ from .._features.feature_map import Basis
 from .._fisher.axes import axis_signs, fisher_axes
 from .._fisher.moments import class_moments
 from .calibration import calibrated_rule
-from .certificate import DualityCertificate
+from .certificate import DualityCertificate, run_network
 from .embeddings import DenseNetwork, network_on
 from .records import CompactModel
 from .rule import LinearRule
+from .statistics import describe
 from nfda._solvers.exchange import (
     LAST_SEARCH,
     PROVED,
@@ -102,6 +103,7 @@ def compact_model(
     summary: Summary,
     priors: Array,
     width: int,
+    rows: ArrayRows,
 ) -> CompactModel:
     if not regression.n_neurons:
         warnings.warn(
@@ -121,11 +123,11 @@ def compact_model(
     rule = calibrated_rule(
         decay.held_out, np.linalg.pinv(axes), np.zeros(len(axes)), summary, priors
     )
-    axes /= np.sqrt(total)
-    network = replace(regression, w2=regression.w2 @ axes, b2=regression.b2 @ axes)
-    return CompactModel(
-        DenseNetwork(network), rule, decay.lam, decay.curve, certificate, summary.deviation
-    )
+    scaled = axes / np.sqrt(total)
+    network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
+    statistics = describe(summary, embedded, axes, run_network(network, rows, "pooled")[1])
+    solved = decay.lam, decay.curve, certificate
+    return CompactModel(DenseNetwork(network), rule, *solved, statistics=statistics)
 
 # %% ../../nbs/engine/model/compact.ipynb #e4fc6469
 NO_CHANCE = -1e4  # the logit of a class with prior 0: finite, so that training can carry on

@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_softmax
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from .._checks import check_number
@@ -92,20 +93,20 @@ def cross_fit(
         training = ArrayRows(rows.X, rows.codes, plain, rows.classes)
         training = training.weighted(rows.class_weights * seen)
         summary = summarise(training)
-        fold = Design(training, summary)
+        fold = design.on(training, summary)
         held = distinct_positions(replace(rows, weights=test), summary)
         X = rows.X[held.X]
         outputs = []
         for B in solve(fold):
-            embedding, embedded = sparse_map(fold, B, width, refit)
-            readout, offset = score_readout(embedded, scores[seen])
-            outputs.append(embedding(X) @ readout + offset)
+            found = sparse_map(fold, B, width, refit)
+            readout, offset = score_readout(found.embedded, scores[seen])
+            outputs.append(found.embedding(X) @ readout + offset)
         parts.append((np.array(outputs), held.codes, held.weights))
     if not parts:
         return []
-    found, codes, weights = zip(*parts, strict=True)
+    each, codes, weights = zip(*parts, strict=True)
     labelled = np.concatenate(codes), np.concatenate(weights), counts
-    return [HeldOut(outputs, *labelled) for outputs in np.concatenate(found, axis=1)]
+    return [HeldOut(outputs, *labelled) for outputs in np.concatenate(each, axis=1)]
 
 
 def _no_rows(design: Design) -> HeldOut:
@@ -115,7 +116,7 @@ def _no_rows(design: Design) -> HeldOut:
 
 def held_out_rows(design: Design, selection: Selection, width: int, refit: bool) -> HeldOut:
     """Rows as new ones would look, from repeating the selection on folds."""
-    folds = dealt_folds(design, CALIBRATION_FOLDS if selection.B.any() else 0)
+    folds = dealt_folds(design, CALIBRATION_FOLDS if design.weight_sizes(selection.B).any() else 0)
     held = cross_fit(design, folds, lambda fold: [selection.repeat(fold)], width, refit)
     return held[0] if held else _no_rows(design)
 
@@ -123,15 +124,20 @@ def held_out_rows(design: Design, selection: Selection, width: int, refit: bool)
 LOSS_SLACK = 0.01  # nats: a 1% change in the true class's probability is not worth a longer list
 
 
-def _loss_and_error(held: HeldOut, summary: Summary) -> tuple[float, float]:
-    """Of the first two steps of the calibration, which are too stiff to flatter a penalty."""
+def _loss_and_error(held: HeldOut, summary: Summary) -> Array:
+    """Both means, then their standard errors. The rule is too stiff to flatter a penalty."""
     labels = labels_of(held, summary)
     weights, intercepts = fisher_evidence(held, np.eye(held.outputs.shape[1]))
     evidence = held.tamed @ weights + intercepts
     factor, shifts = fit_temperature(evidence, labels)
     logits = factor * evidence + shifts + labels.log_rates
-    error = np.average(logits.argmax(axis=1) != held.codes, weights=labels.weights)
-    return labels.loss(logits) / labels.weights.sum(), float(error)
+    own = log_softmax(logits, axis=1)[np.arange(len(logits)), held.codes]
+    each = np.array([-own, logits.argmax(axis=1) != held.codes])
+    shares = labels.weights / labels.weights.sum()
+    means = each @ shares
+    n_distinct = min(len(shares), summary.n_distinct)  # repeated folds hold a row out again
+    variances = (each - means[:, None]) ** 2 @ shares**2 * len(shares) / n_distinct
+    return np.r_[means, np.sqrt(variances)]
 
 
 def search_path(
@@ -148,7 +154,9 @@ def search_path(
         warnings.warn("No fold can be scored, so alpha was not cross-validated.", stacklevel=2)
         blank = np.full(len(alphas), np.nan)
         return method.select(design), _no_rows(design), Search(alphas, blank, blank)
-    losses, errors = np.transpose([_loss_and_error(rows, design.summary) for rows in held])
+    losses, errors, *spreads = np.transpose(
+        [_loss_and_error(rows, design.summary) for rows in held]
+    )
     sizes = np.array([n_selected(B) for B in method.path(design, alphas)])
     allowed = np.where(sizes <= (method.max_features or np.inf), losses, np.inf)
     best = int(np.argmax(allowed <= allowed.min() + LOSS_SLACK))
@@ -157,4 +165,4 @@ def search_path(
         selection = Selection(float(alphas[best]), B, partial(method.solve, alpha=alphas[best]))
     else:  # even the largest penalty selects too many
         selection = method.select(design)
-    return selection, held[best], Search(alphas, losses, errors)
+    return selection, held[best], Search(alphas, losses, errors, np.array(spreads), sizes)

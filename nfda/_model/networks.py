@@ -27,6 +27,7 @@ from .certificate import certify, describe_scope, run_network
 from .embeddings import DenseNetwork, RayNetwork, network_on
 from .records import NetworkModel
 from .rule import LinearRule, NeighborRule, Rule, neighbor_rule
+from .statistics import describe
 from .._solvers.solution import Solution
 from .._solvers.solve import DEFAULT_GAP
 from .._solvers.streams import Stream
@@ -132,13 +133,13 @@ def network_model(
     linear = fit_rule(solution, summary, priors)
     rule: Rule = linear
 
-    outputs = None
+    outputs = products = None
     if s.n_neighbors and isinstance(source, ArrayRows):
         points = np.empty((source.shape[0], embedding.n_outputs))
-        outputs = run_network(network, source, s.within, points)
+        outputs, products = run_network(network, source, s.within, points)
         rule = _voting_rule(points, source, s.n_neighbors, linear)
     elif isinstance(source, Rows):
-        outputs = run_network(network, source, s.within)
+        outputs, products = run_network(network, source, s.within)
     scope = describe_scope(features, solution.penalty.beta, s.gates == "all")
     allowed = DEFAULT_GAP if s.tol is None or outputs is None else s.tol
     certificate = certify(solution, outputs, network.n_neurons, scope, allowed)
@@ -146,6 +147,6 @@ def network_model(
     gates = s.given
     if gates is None and isinstance(features.lift, ReluLift):
         gates = to_user_units(features.lift.gates, features.basis)
-    return NetworkModel(
-        embedding, rule, solution.penalty, gates, certificate, solution.solver, solution.n_iter
-    )
+    solved = solution.penalty, gates, certificate, solution.solver, solution.n_iter
+    statistics = describe(summary, solution.embedded, solution.axes, products)
+    return NetworkModel(embedding, rule, *solved, statistics=statistics)

@@ -6,13 +6,14 @@
 __all__ = ['Model', 'NetworkModel', 'CompactModel', 'LinearModel', 'RidgeModel', 'Search', 'SparseModel', 'Checkpoint']
 
 # %% ../../nbs/engine/model/records.ipynb #a1d244ef
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._chunks import Array
 from .certificate import Certificate, DualityCertificate
 from .embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .rule import Rule
+from .statistics import Statistics
 from .._solvers.problem import Penalty
 from .._solvers.streams import Stream
 
@@ -21,6 +22,7 @@ from .._solvers.streams import Stream
 class Model:
     embedding: Embedding
     rule: Rule
+    statistics: Statistics | None = field(default=None, kw_only=True)  # format 1 has none
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class CompactModel(Model):
     weight_decay: float
     curve: Array | None  # (2, n): the values tried, and their held-out losses
     certificate: DualityCertificate
-    deviations: Array  # (d,) of the columns
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Search:
     alphas: Array
     losses: Array
     errors: Array
+    standard_errors: Array | None = None  # (2, n_alphas) of both; format 1 has none
+    n_selected: Array | None = None
 
 
 @dataclass(frozen=True)

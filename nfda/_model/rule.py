@@ -73,6 +73,12 @@ class StudentRule:
             evidence = -(self.degrees + self.means.shape[1]) / 2 * np.log1p(squared / self.degrees)
         return _with_priors(self.inverse_temperature * evidence, self.priors)
 
+    def linear(self) -> LinearRule:
+        """The same rule, if its degrees are infinite."""
+        weights = self.inverse_temperature * self.whitener @ self.means.T
+        intercepts = -self.inverse_temperature * np.sum(self.means**2, axis=1) / 2
+        return LinearRule(weights, intercepts, self.priors)
+
 # %% ../../nbs/engine/model/rule.ipynb #c2ad3c3d
 @dataclass(frozen=True)
 class NeighborRule:
