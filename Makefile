@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Two processes with one thread each are faster than one with two.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo lab test test-full lint export docs benchmarks
+.PHONY: demo lab test test-full test-seeds lint export docs benchmarks
 
 demo: $(VENV)/.base
 	$(VENV)/bin/python -m nfda
@@ -18,6 +18,10 @@ test: $(VENV)/.dev
 
 test-full:
 	$(MAKE) test NOTEBOOK_FLAGS="--flags slow"
+
+test-seeds: $(VENV)/.dev
+	for seed in 0 1 2 3 4; do \
+	  NFDA_SEED=$$seed $(ONE_THREAD) $(VENV)/bin/nbdev-test --n-workers 2 || exit 1; done
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
@@ -33,7 +37,9 @@ docs: $(VENV)/.dev
 	@command -v quarto >/dev/null || { \
 	  echo "The site needs Quarto, which is not installed. Get it from quarto.org or conda-forge."; \
 	  exit 1; }
-	$(VENV)/bin/nbdev-docs
+	$(VENV)/bin/python tools/build_site.py
+	rm -rf _docs
+	quarto render _proc
 
 benchmarks: $(VENV)/.dev
 	$(VENV)/bin/python -m pip install -q -e ".[benchmarks]"

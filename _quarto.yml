@@ -1,19 +1,48 @@
+# `make docs` copies this into _proc/, beside the pages, and runs Quarto there.
 project:
   type: website
-  render: [index.ipynb, "nbs/**/*.ipynb", "docs/*.md"]
-  resources: [LICENSE, CITATION.cff]
+  output-dir: ../_docs
+  resources: [LICENSE, CITATION.cff, nfda/data/SRBCT-NOTICE.txt]
 
 format:
   html:
     theme: cosmo
     toc: true
-    grid: { body-width: 950px }
+    grid: { body-width: 900px, sidebar-width: 300px }
 
 website:
-  navbar:
-    background: primary
-    search: true
+  title: nfda
+  page-navigation: true
   sidebar:
-    style: floating
-
-metadata-files: [nbdev.yml, sidebar.yml]
+    style: docked
+    search: true
+    collapse-level: 1
+    contents:
+      - { href: index.ipynb, text: Home }
+      - section: Book
+        contents: nbs/*.ipynb
+      - section: Guides
+        contents:
+          - nbs/guides/first_classifier.ipynb
+          - nbs/guides/messy_table.ipynb
+          - nbs/guides/biomarker_study.ipynb
+          - nbs/guides/believable_picture.ipynb
+          - nbs/guides/which_inputs_matter.ipynb
+          - nbs/guides/text_intents.ipynb
+          - nbs/guides/small_network.ipynb
+          - nbs/guides/streams_and_dask.ipynb
+          - nbs/guides/from_scikit_learn.ipynb
+      - section: Reference
+        contents:
+          - reference/index.md
+          - docs/benchmarks.md
+          - docs/limits.md
+          - docs/saving.md
+          - docs/theory.md
+          - docs/data.md
+          - section: API
+            contents: reference/nfda.*.md
+      - section: Engine
+        contents:
+          - docs/contributing.md
+          - auto: nbs/engine

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from nfda import NeuralFDA
+from nfda._plots.labels import add_labels
 
 SETS = ["digits", "wine", "breast_cancer", "letter", "satimage", "spambase", "vowel", "vehicle"]
 
@@ -73,10 +74,10 @@ if __name__ == "__main__":
     )
 
     ax = Figure(figsize=(6.5, 4), layout="constrained").subplots()
-    for method in results:
-        point = column(method, "fit").sum(), column(method, "accuracy").mean()
-        ax.scatter(*point, color="#D55E00" if method == "NeuralFDA" else "#0072B2")
-        ax.annotate(method, point, xytext=(0, -13), textcoords="offset points", ha="center")
+    points = np.array([[column(m, "fit").sum(), column(m, "accuracy").mean()] for m in results])
+    colors = ["#D55E00" if method == "NeuralFDA" else "#0072B2" for method in results]
+    ax.scatter(*points.T, color=colors)
+    add_labels(ax, list(results), points, colors, points)
     ax.set(xscale="log", xlabel="seconds to fit all eight sets", ylabel="mean accuracy, %")
     ax.margins(0.12)
     if "--write" in sys.argv:

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from importlib.util import resolve_name
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -113,7 +114,7 @@ def test_each_folder_of_notebooks_exports_its_own_part():
 def test_guides_use_the_public_api():
     guides = list(ROOT.glob("nbs/guides/*.ipynb"))
     names = {name for guide in guides for name in imports(ast.parse(code_of(guide)))}
-    private = {name for name in names if "._" in name and not name.startswith("nfda._book.")}
+    private = {name for name in names if "._" in name}
     assert guides and not private
 
 
@@ -161,3 +162,34 @@ def test_every_name_in_theory_is_documented():
     page = (ROOT / "docs" / "theory.md").read_text("utf-8")
     for name in nfda.theory.__all__:
         assert getattr(nfda.theory, name).__doc__ and f"`{name}(" in page, name
+
+
+def cells_of(notebook):
+    return json.loads(notebook.read_text("utf-8"))["cells"]
+
+
+def test_stored_outputs_can_be_read_without_a_kernel():
+    """A warning would show the paths of somebody's machine, and a widget would show nothing."""
+    unfit = {
+        notebook.name
+        for notebook in ROOT.glob("nbs/**/[!.]*.ipynb")
+        if ".ipynb_checkpoints" not in notebook.parts
+        for cell in cells_of(notebook)
+        for output in cell.get("outputs", [])
+        if output.get("name") == "stderr"
+        or any("widget" in kind for kind in output.get("data", []))
+    }
+    assert unfit == set()
+
+
+@pytest.mark.parametrize(
+    "chapter", sorted(ROOT.glob("nbs/*.ipynb"))[:-1], ids=lambda path: path.stem
+)
+def test_a_chapter_has_captions_a_failing_check_and_folded_solutions(chapter):
+    cells = cells_of(chapter)
+    for cell, following in pairwise(cells):
+        if any("image/png" in output.get("data", []) for output in cell.get("outputs", [])):
+            assert following["source"][0].startswith("*Figure ")
+    assert "with must_fail():" in code_of(chapter)
+    solutions = [cell for cell in cells if cell["source"][0].startswith("# Solution")]
+    assert [cell["metadata"]["jupyter"]["source_hidden"] for cell in solutions] == [True, True]

@@ -20,7 +20,8 @@ from .._fisher.moments import score_targets
 from .._solvers.cg import Preconditioner, cg_steps, regression_weights
 from .._solvers.problem import plain_problem
 from ..theory import class_scores, with_ones
-from ..theory._patterns import row_kronecker, row_space
+from ..theory._enumeration import row_space
+from ..theory._patterns import row_kronecker
 
 # %% ../../nbs/engine/choices/greedy.ipynb #008ccd58
 PICK_ROUNDS = 4  # each costs a refit, which gives the next picks a fresh residual

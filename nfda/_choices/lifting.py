@@ -27,7 +27,7 @@ from .._fisher.moments import within_factors
 from .._solvers.leave_one_out import leave_one_out_penalty, leeway_for_copies
 from .._solvers.problem import Penalty
 from .._solvers.ridge import DualRidge
-from ..theory._patterns import MOST_PATTERNS, check_enumerable
+from ..theory._enumeration import MOST_PATTERNS, check_enumerable
 
 # %% ../../nbs/engine/choices/lifting.ipynb #58dcd485
 def _tuned_penalty(sample: Sample, features: FeatureMap, summary: Summary, within: str) -> Penalty:

@@ -16,8 +16,8 @@ from .._chunks import Array, dense
 from .._data.rows import ArrayRows, Rows
 from .._solvers.costs import cheapest_solver, check_solver, fitting_solver
 from ..theory import count_patterns
+from ..theory._enumeration import MOST_PATTERNS, check_enumerable
 from ..theory._network import Coefficients
-from ..theory._patterns import MOST_PATTERNS, check_enumerable
 
 # %% ../../nbs/engine/choices/settings.ipynb #a1563f17
 DUAL_GATES_PER_ROW = 4  # on few rows, gates beyond this mostly repeat patterns

@@ -154,9 +154,8 @@ def plot_correlation_circle(
     ax.plot([-1, 1, np.nan, 0, 0], [0, 0, np.nan, -1, 1], color="0.85", lw=0.8, zorder=0)
     colors, fills = _marks(ax, chain.last, top, class_names)
     ax.scatter(points[top, 0], points[top, 1], 20, c=fills, edgecolors=colors.tolist())
-    around = points[top, None] + 0.03 * (np.indices((3, 3)).reshape(2, -1).T - 1)  # a clear margin
     names = chain.feature_names(feature_names)[top].tolist()
-    add_labels(ax, names, points[top], colors.tolist(), around.reshape(-1, 2))
+    add_labels(ax, names, points[top], colors.tolist(), points[top])
     xlabel, ylabel = (f"correlation with axis {index + 1}" for index in components)
     ax.set(xlabel=xlabel, ylabel=ylabel, xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
     return ax
@@ -223,6 +222,8 @@ def plot_neurons(
     if isinstance(chain.last, TabularFDA):
         raise ValueError("A TabularFDA's neurons act on encoded features; omit image_shape.")
     height, width = image_shape
+    if isinstance(chain.last._model, CompactModel):  # or pixels that hardly vary would rule it
+        weights = weights * chain.last._statistics.deviations
     weights = chain.by_input(weights)
     if height * width != weights.shape[1]:
         raise ValueError(f"{weights.shape[1]} features are not a {height} by {width} image.")

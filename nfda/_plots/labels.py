@@ -24,7 +24,7 @@ from .style import shortened
 
 # %% ../../nbs/engine/plots/labels.ipynb #376f10ee
 CELL = 2.0  # points on a side of the grid
-MARKER_CELLS = 3  # across a marker
+MARKER_CELLS = 5  # across a marker
 DETOUR = 10_000  # points, shared among the labels: how far one goes rather than lie wholly on data
 DARKER = 0.65  # than its points, so that pale text can be read
 

@@ -6,7 +6,7 @@
 __all__ = ['MOST_BOX_ROWS', 'network_residual', 'decay_cost', 'decay_floor', 'box_bounds', 'cube_faces', 'halved',
            'correlation_bound']
 
-# %% ../../nbs/13_weight_decay.ipynb #e567df66
+# %% ../../nbs/13_weight_decay.ipynb #45a86f15
 import numpy as np
 
 from ._lasso import row_norms
@@ -19,7 +19,7 @@ def network_residual(X: np.ndarray, S: np.ndarray, U: np.ndarray, V: np.ndarray)
 
 
 def decay_cost(X: np.ndarray, S: np.ndarray, U: np.ndarray, V: np.ndarray, lam: float) -> float:
-    """J: half the mean squared residual, plus lam times the sum of |u_j| |v_j|."""
+    """Half the mean squared residual, plus lam times the sum of |u_j| |v_j|."""
     R = network_residual(X, S, U, V)
     return float(np.sum(R**2) / (2 * len(R)) + lam * row_norms(np.transpose(U)) @ row_norms(V))
 
@@ -29,8 +29,8 @@ def decay_floor(S: np.ndarray, R: np.ndarray, lam: float, omega: float) -> float
     overlap = np.vdot(R, S)
     energy = np.vdot(R, R)
     best = overlap / energy if energy else 0.0
-    s = np.clip(best, 0, lam / omega if omega else np.inf)
-    return float((s * overlap - s**2 * energy / 2) / len(R))
+    t = np.clip(best, 0, lam / omega if omega else np.inf)
+    return float((t * overlap - t**2 * energy / 2) / len(R))
 
 # %% ../../nbs/13_weight_decay.ipynb #54f2a15f
 def box_bounds(
