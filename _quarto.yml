@@ -8,7 +8,9 @@ format:
   html:
     theme: cosmo
     toc: true
-    grid: { body-width: 900px, sidebar-width: 300px }
+    code-overflow: wrap
+    grid: { body-width: 950px, sidebar-width: 300px }
+    header-includes: <style>pre { font-size: 0.78rem } .cell-output pre code { white-space: pre-wrap }</style>
 
 website:
   title: nfda
@@ -34,14 +36,14 @@ website:
           - nbs/guides/from_scikit_learn.ipynb
       - section: Reference
         contents:
-          - reference/index.md
           - docs/benchmarks.md
           - docs/limits.md
           - docs/saving.md
           - docs/theory.md
           - docs/data.md
           - section: API
-            contents: reference/nfda.*.md
+            href: reference/index.md
+            contents: reference/*
       - section: Engine
         contents:
           - docs/contributing.md

@@ -6,12 +6,16 @@
 __all__ = ['steps_of', 'Chain', 'chain_of', 'fitted_chain']
 
 # %% ../nbs/engine/pipelines.ipynb #30a1701b
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,6 +40,28 @@ def _own_names(step: BaseEstimator) -> Array | None:
     return getattr(step, "feature_names_in_", None)
 
 
+def _names_out(step: BaseEstimator, names: Array | None) -> Array | None:
+    try:
+        return np.asarray(step.get_feature_names_out(names), dtype=object)
+    except AttributeError:  # of the step, or of a part of it
+        return None
+
+
+def _kept_columns(step: BaseEstimator) -> Array | None:
+    """Where each output stands among the step's inputs, if it makes no new feature."""
+    names = _own_names(step)
+    if isinstance(step, ColumnTransformer):
+        step = copy(step).set_params(verbose_feature_names_out=False)  # prefixes hide the columns
+    try:
+        kept = _names_out(step, names)
+    except ValueError:  # it has made two features of one column
+        return None
+    if names is None or kept is None or not set(kept) <= set(names):
+        return None
+    position = {name: j for j, name in enumerate(names)}
+    return np.array([position[name] for name in kept], dtype=int)
+
+
 @dataclass(frozen=True)
 class Chain:
     """A fitted estimator, and the steps before it."""
@@ -50,47 +76,48 @@ class Chain:
         return X
 
     @property
-    def input_names(self) -> Array | None:
-        return _own_names([*self.before, self.last][0])
-
-    @property
     def _n_inputs(self) -> int:
         return int(self.before[0].n_features_in_)
 
-    def _traced(self) -> tuple[Array | None, bool]:
-        """The names that reach the last step, and whether every step handed them on."""
-        names = self.input_names
-        unbroken = True
-        for step, following in zip(self.before, [*self.before, self.last][1:], strict=True):
-            if hasattr(step, "get_feature_names_out"):
-                names = np.asarray(step.get_feature_names_out(names), dtype=object)
-            else:
-                names = _own_names(following)
-                unbroken = False
-        return names, unbroken
-
     @property
-    def names(self) -> Array | None:
-        return self._traced()[0]
-
-    def feature_names(self, given: ArrayLike | None = None) -> Array:
-        """Of what the model's weights act on. `given` may name that, or the input's columns."""
-        if isinstance(self.last, TabularFDA):
-            return self.last._feature_names(self.names if given is None else given)
-        places = self.places
-        if given is not None and places is not None and np.shape(given) == (self._n_inputs,):
-            given = np.asarray(given)[places]
-        return self.last._feature_names(self.names if given is None else given)
+    def traced_names(self) -> Array | None:
+        """The names that reach the last step, or None if a step loses them."""
+        steps = [*self.before, self.last]
+        names = _own_names(steps[0])
+        for step, following in pairwise(steps):
+            lost = names is None and step is not steps[0]
+            names = getattr(
+                following, "feature_names_in_", None if lost else _names_out(step, names)
+            )
+        return names
 
     @property
     def places(self) -> Array | None:
         """Each of the last step's features among the input's columns, unless some are new."""
-        names, unbroken = self._traced()
-        first = self.input_names
-        if not self.before or not unbroken or names is None or first is None:
-            return None
-        position = {name: j for j, name in enumerate(first)}
-        return np.array([position[name] for name in names]) if set(names) <= set(position) else None
+        kept = [each for each in map(_kept_columns, self.before) if each is not None]
+        return reduce(np.take, kept) if kept and len(kept) == len(self.before) else None
+
+    @property
+    def names(self) -> Array:
+        """Of the last step's inputs. Lost ones must not pass for the user's own columns."""
+        if (places := self.places) is not None:
+            return cast(Array, _own_names(self.before[0]))[places]
+        names = self.traced_names
+        if names is None:
+            return np.array([f"unnamed {j}" for j in range(self.last.n_features_in_)], dtype=object)
+        return names
+
+    def feature_names(self, given: ArrayLike | None = None) -> Array:
+        """Of what the model's weights act on. `given` may name that, or the input's columns."""
+        if isinstance(self.last, TabularFDA):
+            return self.last._feature_names(self.traced_names if given is None else given)
+        if given is None:
+            return self.last._feature_names(self.names)
+        places = self.places
+        if places is not None and np.shape(given) == (self._n_inputs,):
+            if np.ravel(given).tolist() != cast(Array, self.traced_names).tolist():
+                given = np.asarray(given)[places]
+        return self.last._feature_names(given)
 
     def by_input(self, values: Array) -> Array:
         """Values for the last step's features, moved to the input's columns if that can be done."""

@@ -44,7 +44,7 @@ def _take(X: Any, rows: Array) -> Any:
 
 def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
     check_labels(y)
-    return tuple(indexable(X, column_or_1d(y), groups))
+    return tuple(indexable(X, column_or_1d(y), None if groups is None else np.asarray(groups)))
 
 
 def _with_warnings(task: Callable[[], _T]) -> tuple[_T, list[Warning | str]]:
@@ -216,11 +216,14 @@ def _shuffled(y: Array, groups: ArrayLike | None, rng: np.random.RandomState) ->
     if groups is None:
         return rng.permutation(y)
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    if np.array_equal(y, y[first][group]):
+    pure = np.bincount(group, y != y[first][group]) == 0
+    if pure.all():
         return rng.permutation(y[first])[group]
     shuffled = y.copy()
     shuffled[np.argsort(group, kind="stable")] = y[np.lexsort((rng.rand(len(y)), group))]
-    return shuffled
+    traded = y[first]
+    traded[pure] = rng.permutation(traded[pure])
+    return np.where(pure[group], traded[group], shuffled)
 
 
 def permutation_test(
@@ -236,6 +239,8 @@ def permutation_test(
     verbose: bool | str = "auto",
 ) -> Bunch:
     """Test whether the held-out Fisher ratio is larger than shuffled labels give.
+
+    With ``groups``, those that have one label trade it, and the others are shuffled within.
 
     Parameters
     ----------
@@ -301,8 +306,8 @@ def selection_frequencies(
     Returns
     -------
     ndarray of shape (n_features,)
-        Between 0 and 1. If a pipeline makes new features, such as words or indicators, there is
-        an entry for each of those that it makes from all the rows, matched by name.
+        Between 0 and 1, in the order of X's columns. If a pipeline makes new features, such as
+        words, there is an entry for each of those that it makes from all the rows.
     """
     check_number("n_resamples", n_resamples, 1, integer=True)
     if not 0 < fraction < 1:
@@ -322,7 +327,12 @@ def selection_frequencies(
         chain = chain_of(_fit_on(estimator, X, labels, rows, groups, sample_weight))
         if not hasattr(chain.last, "get_support"):
             raise ValueError(f"{type(chain.last).__name__} selects no features; try SparseLDA.")
-        made = chain.names if chain.before and chain.places is None else None
+        made = None
+        if chain.before and chain.places is None and (made := chain.traced_names) is None:
+            raise ValueError(
+                "A step of the pipeline does not name its outputs, so its features cannot be "
+                "followed. Give a FunctionTransformer feature_names_out='one-to-one'."
+            )
         return chain.by_input(chain.last.get_support()) > 0, made
 
     tasks = [partial(selected, draw()) for _ in range(n_resamples)]

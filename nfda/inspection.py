@@ -27,6 +27,8 @@ def _column_importance(model: TabularFDA, X: Any) -> Array:
     embedding = model._model.embedding
     encoding = model.encoder_._encoding
     features = model.encoder_._features(model.encoder_._positions(X))
+    if len(features) < 2:
+        raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
     blocks = [
         (lookup.slots.column, span, np.atleast_2d(np.cov(features[:, span].T, bias=True)))
         for lookup, span in encoding.spans()
@@ -68,7 +70,8 @@ def input_importance(model: BaseEstimator, X: Any) -> Array:
     ndarray of shape (n_features,)
         Root mean square gradient times standard deviation, scaled to sum to 1. A `TabularFDA`
         has one entry for each of its original columns. So has a pipeline whose steps only
-        rescale or drop columns; any other has one for each of ``model[:-1]``'s features.
+        rescale, reorder or drop columns, and say so by ``get_feature_names_out``. Any other has
+        one for each feature that reaches its last step.
     """
     chain = fitted_chain(model)
     measure = _column_importance if isinstance(chain.last, TabularFDA) else _feature_importance
@@ -129,8 +132,8 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     model : fitted nfda estimator, or a pipeline that ends in one
     X : array-like or sparse matrix of shape (n_samples, n_features)
     baseline : array-like of shape (1, n_features), default=None
-        A row in the form of X. By default the mean of the training rows, taken after any
-        encoding or earlier steps.
+        A row in the form of X. By default the mean of the training rows, under their sample and
+        class weights, taken after any encoding or earlier steps.
 
     Returns
     -------
@@ -142,7 +145,10 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     if baseline is None:
         origin = last.mean_[None] if hasattr(last, "mean_") else last._statistics.mean[None]
     else:
-        origin = dense(_features(chain, baseline))
+        try:
+            origin = dense(_features(chain, baseline))
+        except ValueError as error:
+            raise ValueError(f"baseline must be one row like X[:1]. {error}") from error
     if len(origin) != 1:
         raise ValueError(f"baseline must be one row, got {len(origin)}.")
     found = _attributions(last, _features(chain, X), origin)

@@ -134,3 +134,10 @@ def test_inside_a_table(rng, tmp_path):
     model.save(tmp_path / "model.npz")
     loaded = nfda.load(tmp_path / "model.npz")
     assert np.array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
+
+
+def test_units_beyond_float32_are_refused():
+    with pytest.raises(ValueError, match="standardize=False"):
+        fitted(1e20 * MOONS[0], MOONS[1], standardize=False)
+    with pytest.raises(ValueError, match="float64"):
+        fitted(1e-45 * MOONS[0], MOONS[1], certify=False).to_onnx()

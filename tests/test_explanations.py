@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
@@ -104,7 +105,13 @@ def test_a_step_that_loses_the_names_gets_none_that_are_wrong(blobs):
         FunctionTransformer(lambda X: X.values[:, ::-1]), SparseLDA(max_features=3)
     )
     found = texts(plots.plot_loadings(model.fit(pd.DataFrame(X, columns=list("abcdef")), y)))
-    assert "x5" in found and not found & set("abcdef")
+    assert "unnamed 5" in found and not found & {*"abcdef", "x5"}
+    with pytest.raises(ValueError, match="one-to-one"):
+        evaluation.selection_frequencies(model, pd.DataFrame(X), y, n_resamples=2)
+    inside = make_column_transformer(
+        (FunctionTransformer(np.arcsinh), [0]), remainder="passthrough"
+    )
+    assert input_importance(make_pipeline(inside, SparseLDA()).fit(X, y), X)[:3].min() > 0.1
 
 
 def test_words(rng):
@@ -170,3 +177,40 @@ def test_axes_shares_and_ellipses(blobs):
     assert "not discriminant" in spread.get_ylabel()
     with pytest.raises(ValueError, match="counts from 0"):
         plots.plot_embedding(Z, y, components=(1, 2))
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("prefixes", [True, False])
+def test_reordered_columns_keep_their_names(prefixes, output, blobs):
+    X, y = pd.DataFrame(blobs[0], columns=list("abcdef")), blobs[1]
+    first = make_column_transformer(
+        (StandardScaler(), ["e", "f"]), remainder="passthrough", verbose_feature_names_out=prefixes
+    )
+    model = make_pipeline(first, StandardScaler(), SparseLDA(max_features=3))
+    model.set_output(transform=output).fit(X, y)
+    frequencies = evaluation.selection_frequencies(model, X, y, n_resamples=2)
+    for found in (input_importance(model, X), attributions(model, X)[0], frequencies):
+        assert X.columns[found != 0].tolist() == ["a", "b", "c"]
+    for names in (None, X.columns, model[:-1].get_feature_names_out()):
+        ticks = plots.plot_loadings(model, feature_names=names).get_yticklabels()
+        assert {tick.get_text()[-1] for tick in ticks} == {"a", "b", "c"}
+
+
+def test_one_mixed_group_leaves_the_test_its_power(blobs):
+    X, y, _, _ = blobs
+    groups = pd.Series(np.arange(150) // 4, index=np.arange(150)[::-1])
+    test = evaluation.permutation_test(FisherLDA(), X, y, groups=groups, n_permutations=9)
+    assert test.p_value == 0.1 and len(set(test.null_log_ratios)) == 9
+
+
+def test_mistaken_arguments_are_named(blobs):
+    X, y, _, _ = blobs
+    model = SparseLDA().fit(X, y)
+    for call, message in [
+        (lambda: attributions(model, X, baseline=X[0]), "baseline"),
+        (lambda: plots.plot_path(model.path(X, y), feature_names=range(7)), "6 feature names"),
+        (lambda: model.feature_table(pd.Series(1.0, list("abcdef"))), "lacks 'x0'"),
+        (lambda: input_importance(TabularFDA(FisherLDA()).fit(X, y), X[:1]), "two rows"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()

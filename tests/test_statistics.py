@@ -193,3 +193,11 @@ def test_covariates_alone_are_textbook_lda(blobs):
 def test_an_unknown_covariate_is_named(batched):
     with pytest.raises(ValueError, match="covariates names 'sex'"):
         SparseLDA(covariates=["sex"]).fit(*batched)
+
+
+@pytest.mark.parametrize("covariates", [["age"], [-3]])
+def test_a_tables_covariates_are_its_own_columns(covariates, batched):
+    model = TabularFDA(SparseLDA(alpha=0.9, covariates=covariates)).fit(*batched)
+    names = model.encoder_.get_feature_names_out()
+    table = pd.DataFrame(model.estimator_.feature_table(feature_names=names))
+    assert set(table.feature[table.covariate]) == {name for name in names if "age" in name} != set()

@@ -140,7 +140,8 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         Parameters
         ----------
         stability : array-like of shape (n_features,) or mapping by name, default=None
-            From `nfda.evaluation.selection_frequencies`.
+            From `nfda.evaluation.selection_frequencies`. If a pipeline reorders the columns
+            before this model, give it by name, as a dict or a Series.
         feature_names : array-like of shape (n_features,), default=None
             By default the columns of the training data, or else x0, x1 and so on.
 
@@ -160,10 +161,11 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         table["importance"] = self.feature_importances_
         if stability is not None:
             given = stability
-            if hasattr(stability, "keys") and set(names) <= set(stability.keys()):
+            keys = set(stability.keys()) if hasattr(stability, "keys") else set()
+            if any(isinstance(key, str) for key in keys):
+                if missing := set(names) - keys:
+                    raise ValueError(f"stability lacks {min(missing)!r}.")
                 given = [cast(Mapping[str, float], stability)[name] for name in names]
-            elif isinstance(stability, Mapping):
-                raise ValueError(f"stability lacks {min(set(names) - set(stability))!r}.")
             table["frequency"] = np.asarray(given, dtype=np.float64)
             if table["frequency"].shape != names.shape:
                 raise ValueError(

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._checks import ClassWeight, Priors, Seed, check_choice, resolve_components
 from .._choices.settings import tabular_effort
 from .._chunks import Array, slices
-from .._data.columns import as_table
+from .._data.columns import as_table, chosen_columns
 from .._data.rows import ArrayRows
 from .._data.summary import ColumnWarning, summarise
 from .base import Discriminant, all_or_nothing, saved_attributes
@@ -53,6 +53,7 @@ class TabularFDA(Discriminant[Model]):
     estimator : nfda estimator, default=None
         It is cloned. None means a ``NeuralFDA(standardize=False)``, since the encoder has scaled
         the features, with gates and a solver whose time grows in proportion to the rows.
+        A sparse model's ``covariates`` are columns of the table.
         The last five parameters below replace its own, unless left at their defaults.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
         Text and categorical types are always categories. This names further ones, such as
@@ -128,9 +129,17 @@ class TabularFDA(Discriminant[Model]):
         blank = np.zeros((len(labels), 1))
         rows = cast(ArrayRows, clone(estimator)._start_fit(blank, labels, weights))
         resolve_components(estimator.n_components, len(rows.classes))
+        covariates = getattr(estimator, "covariates", None)
+        names = getattr(self, "feature_names_in_", None)
+        forced = chosen_columns("covariates", covariates, self.n_features_in_, names)
         encoder = ColumnEncoder(categorical_features=self.categorical_features)
         with progress_bar("TabularFDA", self.verbose) as progress:
             features = encoder._fit(table, labels, rows.weights, progress)
+        if forced.any():
+            encoded = np.zeros(features.shape[1], bool)
+            for lookup, span in encoder._encoding.spans():
+                encoded[span] = forced[lookup.slots.column]
+            estimator.set_params(covariates=np.flatnonzero(encoded))
         if self.estimator is None:
             n_distinct = summarise(replace(rows, X=features)).n_distinct
             n_gates, solver = tabular_effort(n_distinct, features.shape[1], len(rows.classes))

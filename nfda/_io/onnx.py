@@ -50,6 +50,7 @@ class Graph:
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {np.dtype(dtype)}.")
         self.precision = np.dtype(precision)
+        self.largest = np.finfo(self.precision.name).max
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -57,7 +58,11 @@ class Graph:
         if isinstance(value, str):
             return value
         array = np.asarray(value)
-        return self.exact(array.astype(self.precision) if array.dtype == np.float64 else array)
+        if array.dtype != np.float64:
+            return self.exact(array)
+        if np.abs(array).max(initial=0, where=np.isfinite(array)) > self.largest:
+            raise ValueError("The model's weights overflow float32; use to_onnx(np.float64).")
+        return self.exact(array.astype(self.precision))
 
     def exact(self, array: Array) -> str:
         from onnx.numpy_helper import from_array

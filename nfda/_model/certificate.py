@@ -148,7 +148,8 @@ def describe_scope(features: FeatureMap, beta: float, every_pattern: bool) -> st
     if features.truncated:
         family += f", on the {features.basis.rank} input directions kept"
     if beta == 0:
-        return f"Up to the gap, the training Fisher ratio is the largest among {family}, with as many separating axes."
+        family += ", with as many separating axes"
+        return f"Up to the gap, the training Fisher ratio is the largest among {family}."
     return (
         f"Up to the gap, the penalised lifted objective (beta={beta:.3g}) is maximal for "
         f"{family}. The Fisher ratio itself could be larger."

@@ -38,6 +38,8 @@ def plot_path(
     matplotlib Axes
     """
     names = path.feature_names if feature_names is None else np.asarray(feature_names)
+    if names is not None and names.shape != path.norms.shape[1:]:
+        raise ValueError(f"Expected {path.norms.shape[1]} feature names, got {names.shape}.")
     strength = path.norms.sum(axis=0)
     ax = axes_or_new(ax)
     order = np.argsort(-strength)[: np.count_nonzero(strength)]

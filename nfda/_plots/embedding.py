@@ -8,7 +8,7 @@ __all__ = ['INK', 'SOLID_ROWS', 'VECTOR_ROWS', 'TSNE_ROWS', 'ELLIPSE_SHARE', 'MA
 
 # %% ../../nbs/engine/plots/embedding.ipynb #43d4e227
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -271,7 +271,7 @@ def plot_decision_regions(
     ax.imshow(shades, extent=(*ax.get_xlim(), *ax.get_ylim()), origin="lower", aspect="auto")
     if on_inputs:
         note = ", transformed" if chain.before else ""
-        names = cast(Array, chain.names)
+        names = chain.names
         ax.set_xlabel(names[0] + note, parse_math=False)
         ax.set_ylabel(names[1] + note, parse_math=False)
     return ax

@@ -76,6 +76,7 @@ def plot_loadings(
     ----------
     model : fitted linear nfda estimator, or a pipeline or TabularFDA that ends in one
     feature_names : array-like of shape (n_features_in_,), default=None
+        By default those that the model was fitted with, or that a pipeline hands on.
     n_features : int, default=20
         The most features to show.
     ax : matplotlib Axes, default=None

@@ -124,7 +124,7 @@ def plot_shapes(
     step = steps[places[0]]
     check_is_fitted(step)
     encoder = step.encoder_ if isinstance(step, TabularFDA) else step
-    titles = encoder._column_names(Chain(steps[: places[0]], step).names).tolist()
+    titles = encoder._column_names(Chain(steps[: places[0]], step).traced_names).tolist()
     lookups = _chosen_lookups(encoder, titles, columns)
     if not lookups:
         raise ValueError(f"columns={columns!r} leaves nothing to draw.")

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 # %% ../../nbs/05_cone_decomposition.ipynb #6a032e84
 def cone_rows(X: np.ndarray, gate: np.ndarray) -> np.ndarray:
-    """The unit samples, negated where the gate is off: u is in the cone if rows @ u >= 0."""
+    """Unit samples, negated where the gate is off: u is in the cone if rows @ u >= 0."""
     X = check_array(X, dtype=np.float64)
     X = X[X.any(axis=1)]
     if not np.all(X @ gate):
@@ -24,7 +24,7 @@ def cone_rows(X: np.ndarray, gate: np.ndarray) -> np.ndarray:
 def split_along_gate(
     X: np.ndarray, gate: np.ndarray, W: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two arrays whose columns are in the (d,) gate's cone, and whose difference is the (d, L) W."""
+    """Two arrays with columns in the (d,) gate's cone, whose difference is the (d, L) W."""
     rows = cone_rows(X, gate)
     t = np.max(-(rows @ check_array(W)) / (rows @ gate)[:, None], axis=0, initial=0)
     minus = np.outer(gate, t)
