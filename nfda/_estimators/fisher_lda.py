@@ -18,8 +18,9 @@ from .._chunks import Array
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
-from .base import LinearDiscriminant, all_or_nothing
+from .base import all_or_nothing
 from .incremental import Incremental
+from .linear import LinearDiscriminant
 from .._features.feature_map import Basis, identity_basis
 from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel

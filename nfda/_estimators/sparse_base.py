@@ -21,7 +21,8 @@ from .._data.cluster import is_dask
 from .._data.columns import chosen_columns
 from .._data.rows import ArrayRows
 from .._data.summary import check_variation
-from .base import LinearDiscriminant, all_or_nothing
+from .base import all_or_nothing
+from .linear import LinearDiscriminant
 from .._features.covariates import AdjustedDesign
 from .._features.design import Design
 from .._model.folds import held_out_rows
