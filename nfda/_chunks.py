@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Matrix', 'T', 'U', 'CHUNKS_PER_THREAD', 'spans', 'slices', 'dense', 'row_cost', 'floats', 'subtract',
-           'scaled', 'squared_norms', 'thread_limit', 'mapped', 'map_chunks']
+           'scaled', 'squared_norms', 'thread_limit', 'threads_for_chunks', 'mapped', 'map_chunks']
 
 # %% ../nbs/engine/chunks.ipynb #cea6c2d9
 import threading
@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import TypeAlias, TypeVar, cast
 
@@ -82,6 +82,9 @@ def squared_norms(X: Matrix) -> Array:
 CHUNKS_PER_THREAD = 2  # with fewer, the threads wait for the last chunk
 
 
+_held_threads = ContextVar("held_threads", default=0)
+
+
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
@@ -89,8 +92,28 @@ def _blas() -> ThreadpoolController:
 
 def thread_limit() -> int:
     """The threads that the user's limit on BLAS allows."""
+    if held := _held_threads.get():
+        return held
     counts = [library["num_threads"] or 1 for library in _blas().info()]
     return min(budgets.MOST_THREADS, min(counts, default=1))
+
+
+@contextmanager
+def threads_for_chunks() -> Iterator[None]:
+    """Hold BLAS to one thread, and leave the user's limit to `mapped`.
+
+    NumPy and SciPy each bring a BLAS, whose idle threads spin and starve the other's. That makes
+    a loop of small calls to both, such as L-BFGS, several times slower than on one thread.
+    """
+    if threading.current_thread() != threading.main_thread():
+        yield
+        return
+    token = _held_threads.set(thread_limit())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _held_threads.reset(token)
 
 
 def _thread_count(n_chunks: int) -> int:

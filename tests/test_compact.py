@@ -13,9 +13,14 @@ from scipy.special import softmax
 from sklearn.datasets import load_digits, make_moons
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import nfda
 from nfda import CompactFDA, TabularFDA, _budgets, theory
+from nfda._choices.rank import _rounded
+from nfda._data.rows import ArrayRows
+from nfda._data.summary import summarise
+from nfda._features.feature_map import identity_basis
 from nfda.datasets import make_spirals
 
 MOONS = make_moons(150, noise=0.2, random_state=0)
@@ -141,3 +146,19 @@ def test_units_beyond_float32_are_refused():
         fitted(1e20 * MOONS[0], MOONS[1], standardize=False)
     with pytest.raises(ValueError, match="float64"):
         fitted(1e-45 * MOONS[0], MOONS[1], certify=False).to_onnx()
+
+
+def test_the_limit_on_threads_is_restored():
+    with threadpool_limits(2):
+        before = threadpool_info()
+        fitted(*MOONS, certify=False)
+        assert threadpool_info() == before
+
+
+def test_rounding_the_basis_keeps_directions_of_every_size(rng):
+    X = rng.normal(size=(200, 4)) * [1, 1, 1, 1e-6]
+    summary = summarise(ArrayRows(X, np.arange(200) % 2, np.ones(200), np.arange(2)))
+    mixing = rng.normal(size=(4, 3)) * [1, 1e-6, 1] / summary.deviation[:, None]
+    basis = identity_basis(4).then(mixing)
+    for rounded, exact in zip(_rounded(basis, summary)(X).T, basis(X).T, strict=True):
+        assert_close(rounded, exact, 0.05)

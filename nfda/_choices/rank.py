@@ -27,7 +27,7 @@ from .._solvers.ridge import spectrum
 # %% ../../nbs/engine/choices/rank.ipynb #c03b0871
 VARIANCE_KEPT = 0.8  # by a cut in rank; the rest of the budget does more good in gates
 SCALE_STEPS = 16  # in a doubling: a scale that is 2% off does as well
-MIXING_STEPS = 4096  # from zero to the largest entry, so that small ones keep some digits
+MIXING_STEPS = 4096  # from zero to the most that any column gives a direction
 CUT_SLACK = 1.03  # on the first fit's error: what the gates that a cut buys easily win back
 
 
@@ -147,7 +147,8 @@ def _rounded(basis: Basis, summary: Summary) -> Basis:
     basis = replace(basis, scale=on_grid(basis.scale * deviation) / deviation)
     if basis.mixing is None:
         return basis
-    unit = on_grid(np.abs(basis.mixing).max()) / MIXING_STEPS
+    spreads = (basis.scale * deviation)[:, None]
+    unit = on_grid(np.abs(basis.mixing * spreads).max(axis=0)) / MIXING_STEPS / spreads
     return replace(basis, mixing=np.round(basis.mixing / unit) * unit)
 
 

@@ -18,7 +18,7 @@ from .. import _budgets as budgets
 from .._checks import ClassWeight, Priors, Seed, check_choice, check_number, resolve_components
 from .._choices.decay import Table, choose_decay, sliding_width
 from .._choices.rank import compact_basis
-from .._chunks import Array, Matrix, dense, map_chunks, row_cost
+from .._chunks import Array, Matrix, dense, map_chunks, row_cost, threads_for_chunks
 from .._data.cluster import is_dask
 from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions, tuning_sample
@@ -201,13 +201,14 @@ class CompactFDA(Discriminant[CompactModel]):
             width = sliding_width(self.max_neurons, len(sample.codes), n_classes)
             _check_width(width, inputs.shape[1])
 
-            decay = choose_decay(table, summary, self.weight_decay, width, rng, rows.progress)
-            W = decay.first_layer
-            variances = variances_of(W, table.degree)
-            if everything:
-                W, variances = self._exchanged(table, W, decay.lam, rng, rows)
-            problem = table.exact_problem()
-            layers = solve_on(problem, W, variances, decay.lam)
+            with threads_for_chunks():
+                decay = choose_decay(table, summary, self.weight_decay, width, rng, rows.progress)
+                W = decay.first_layer
+                variances = variances_of(W, table.degree)
+                if everything:
+                    W, variances = self._exchanged(table, W, decay.lam, rng, rows)
+                problem = table.exact_problem()
+                layers = solve_on(problem, W, variances, decay.lam)
 
             regression = raw_network(problem, layers, basis, frame)
             outputs = regression(rows.X)[sample.X]
