@@ -133,7 +133,7 @@ def against_width() -> str:
         ax.set(title=name, xscale="log", xlabel="neurons", ylabel="test accuracy, %")
         ax.set_xticks(widths, widths)
         ax.minorticks_off()
-    ax.legend()
+    figure.axes[0].legend()
     if "--write" in sys.argv:
         figure.savefig(DOCS / "accuracy_against_neurons.png", dpi=100)
     return table(["accuracy % with neurons", "", "narrowest", "", "", "widest"], rows)
