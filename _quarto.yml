@@ -10,7 +10,8 @@ format:
     toc: true
     code-overflow: wrap
     grid: { body-width: 950px, sidebar-width: 300px }
-    header-includes: <style>pre { font-size: 0.78rem } .cell-output pre code { white-space: pre-wrap }</style>
+    header-includes: |
+      <style>pre { font-size: 0.78rem } .cell-output pre code { white-space: pre-wrap }</style>
 
 website:
   title: nfda
