@@ -34,6 +34,7 @@ from nfda._solvers.exchange import (
     square_correlations,
 )
 from .._solvers.sliding import DecayProblem
+from .._solvers.solution import BOUND_ROUNDING
 from .._solvers.sphere import search_sphere
 from ..theory import decay_floor
 from ..theory._lasso import row_norms
@@ -80,7 +81,9 @@ def certify_decay(
     R -= np.outer(problem.roots, problem.roots @ R)
 
     def floor(omega: float) -> float:
-        return min(decay_floor(np.sqrt(n) * problem.targets, np.sqrt(n) * R, lam, omega), objective)
+        bound = decay_floor(np.sqrt(n) * problem.targets, np.sqrt(n) * R, lam, omega)
+        # Only rounding may cross the two. A floor that is really too high must show.
+        return objective if 0 < bound - objective < BOUND_ROUNDING * objective else bound
 
     own = replace(problem, targets=R).moments(layers.first)[1]
     own_floor = floor_of_all = floor(row_norms(own).max(initial=0))
