@@ -15,6 +15,7 @@ from .._chunks import Array
 from .._data.summary import Summary
 from .._fisher.moments import Moments
 from .._fisher.ratio import NEGLIGIBLE, joint_axes
+from .rule import widened
 
 # %% ../../nbs/engine/model/statistics.ipynb #c06f819b
 CHANCE_REPEATS = 1.1  # rows over distinct rows: rounding makes a few copies, and oversampling many
@@ -47,17 +48,11 @@ class Statistics:
 
     def among(self, present: Array) -> Self:
         """For a longer list of classes, whose newcomers have size 0 and means of 0."""
-
-        def widened(values: Array) -> Array:
-            out = np.zeros((len(present), *values.shape[1:]))
-            out[present] = values
-            return out
-
         old = self.embedded
-        embedded = replace(old, counts=widened(old.counts), means=widened(old.means))
-        return replace(
-            self, sizes=widened(self.sizes), means=widened(self.means), embedded=embedded
-        )
+        parts = self.sizes, self.means, old.counts, old.means
+        sizes, means, counts, centroids = (widened(part.T, present).T for part in parts)
+        embedded = replace(old, counts=counts, means=centroids)
+        return replace(self, sizes=sizes, means=means, embedded=embedded)
 
 
 def _ratios(between: Array, within: Array) -> Array:
