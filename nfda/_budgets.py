@@ -11,10 +11,11 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'PRODUCT
            'LEAST_DUAL_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'NETWORK_WEIGHTS', 'LARGE_NETWORK',
            'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS',
            'MOST_NEURONS', 'SLIDING_ROWS', 'HIDDEN_ENTRIES', 'PATH_ROWS', 'HELD_ROWS', 'LEAST_HELD_ROWS',
-           'LEAST_HELD_OF_CLASS', 'WIDEST_WHITENING', 'SPAN_OPERATIONS', 'SPHERE_WORK', 'BOX_OVERHEAD', 'BOX_ENTRIES',
-           'LIVE_BOXES', 'SPHERE_RANK', 'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK',
-           'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS',
-           'TABULAR_BUDGET_ROWS', 'TABULAR_GATES', 'TABULAR_WEIGHTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
+           'LEAST_HELD_OF_CLASS', 'WIDEST_WHITENING', 'SPAN_OPERATIONS', 'SPHERE_WORK', 'AUTOMATIC_BOXES_PER_ROW',
+           'BOX_OVERHEAD', 'BOX_ENTRIES', 'LIVE_BOXES', 'SPHERE_RANK', 'SPHERE_ROWS', 'CHEAP_SPHERE_RANK',
+           'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP',
+           'MOST_INDICATORS', 'MOST_KNOTS', 'TABULAR_DUAL_ROWS', 'TABULAR_BUDGET_ROWS', 'TABULAR_GATES',
+           'TABULAR_WEIGHTS', 'MOST_TERMS', 'MOST_WORD_FEATURES', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'CHEAP_RANK',
            'LEAST_RANK', 'MOST_RELU_RANK', 'MOST_POLY_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'BYTES_PER_NUMBER',
            'GIGABYTE', 'group_limits', 'memory_limit', 'fits_in_memory', 'check_memory']
 
@@ -87,6 +88,7 @@ LEAST_HELD_OF_CLASS = 20  # and so does one with a rare class
 WIDEST_WHITENING = 1024  # features whose second moments are quickly diagonalised
 SPAN_OPERATIONS = 5e9  # for the singular vectors of the inputs: a second or two
 SPHERE_WORK = 6e9  # boxes times rows, in all the searches of one fit: about half a minute
+AUTOMATIC_BOXES_PER_ROW = 50_000  # unless the bound is asked for, so a tiny table takes seconds
 BOX_OVERHEAD = 100  # what keeping a box costs, in rows
 BOX_ENTRIES = 2**17  # boxes times rows in a chunk: 1 MB, which stays in the cache
 LIVE_BOXES = 10**6  # about 100 MB
@@ -106,6 +108,8 @@ TABULAR_DUAL_ROWS = 2500  # beyond, the dual's cubic cost outweighs the rest of 
 TABULAR_BUDGET_ROWS = 250_000  # further rows cost time, not gates, lest they lower the accuracy
 TABULAR_GATES = 1200  # the encoder does part of their work
 TABULAR_WEIGHTS = 1_000_000  # in the network: its passes then cost no more than the dual's solves
+MOST_TERMS = 4096  # words and pairs of a text column: each fold then factors in under a second
+MOST_WORD_FEATURES = 128  # of a text column, however many classes there are
 MOST_LEVELS = 10_000  # a column's table then stays under 10 MB
 
 # The rank of its inputs

@@ -18,7 +18,8 @@ from tqdm import tqdm
 QUIET_SECONDS = 5  # verbose="auto" shows no bar for a fit that is over before one could read it
 REDRAW_SECONDS = 0.5  # often enough to look alive, seldom enough for a notebook's output
 STAGES = {  # roughly the share of a large fit's time that has passed at each start and end
-    "fitting shapes": (0.2, 0.9),  # on the encoder's own bar
+    "fitting shapes": (0.2, 0.5),  # these two on the encoder's own bar
+    "reading text": (0.5, 0.9),
     "refitting": (0.0, 1.0),  # and this on that of a resampling
     "following the path": (0.05, 0.4),  # these four are CompactFDA's
     "settling": (0.4, 0.7),

@@ -14,7 +14,9 @@ from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
 from sklearn import get_config
@@ -22,11 +24,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch, check_random_state, column_or_1d, indexable
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from ._checks import Seed, check_choice, check_number, check_weights
 from ._chunks import Array
+from ._data.groups import check_groups
 from ._fisher.ratio import fisher_ratio
 from ._pipelines import chain_of
 from ._progress import progress_bar
@@ -37,6 +41,8 @@ _T = TypeVar("_T")
 
 
 def _take(X: Any, rows: Array) -> Any:
+    if nw.dependencies.is_pyarrow_table(X) or nw.dependencies.is_pyarrow_chunked_array(X):
+        return X.take(rows)
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else [X[i] for i in rows]
@@ -44,12 +50,21 @@ def _take(X: Any, rows: Array) -> Any:
 
 def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
     check_labels(y)
-    return tuple(indexable(X, column_or_1d(y), None if groups is None else np.asarray(groups)))
+    labels = column_or_1d(y)
+    return tuple(
+        indexable(X, labels, None if groups is None else check_groups(groups, len(labels)))
+    )
 
 
 def _with_warnings(task: Callable[[], _T]) -> tuple[_T, list[Warning | str]]:
     with warnings.catch_warnings(record=True) as caught:
         return task(), [record.message for record in caught]
+
+
+def _parallel(n_jobs: int | None) -> Parallel:
+    """joblib's "multiprocessing" can neither send a closure nor give results one by one."""
+    backend = None if get_active_backend()[0].supports_return_generator else "loky"
+    return Parallel(n_jobs, backend=backend, return_as="generator")
 
 
 def _run(
@@ -60,7 +75,7 @@ def _run(
     results = []
     first: dict[str, Warning | str] = {}
     with progress_bar(name, verbose) as progress:
-        jobs = Parallel(n_jobs, return_as="generator")(map(delayed(_with_warnings), tasks))
+        jobs = _parallel(n_jobs)(map(delayed(_with_warnings), tasks))
         for result, messages in jobs:
             results.append(result)
             progress.report(
@@ -75,14 +90,23 @@ def _run(
 
 
 def _takers(estimator: Any, name: str) -> list[str]:
-    """The arguments of `estimator.fit` that carry `name` to each step that takes it."""
+    """The arguments of `estimator.fit` that carry `name` to each step that takes it.
+
+    Under metadata routing, a step that has neither asked for it nor declined is made to ask.
+    """
+    routing = get_config()["enable_metadata_routing"]
     if isinstance(estimator, Pipeline):
         steps = [(label, step) for label, step in estimator.steps if hasattr(step, "fit")]
         found = [f"{label}__{key}" for label, step in steps for key in _takers(step, name)]
-        return [name] if found and get_config()["enable_metadata_routing"] else found
+        return [name] if found and routing else found
     if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
         return [name] if name == "groups" else _takers(estimator.estimator, name)
-    return [name] if has_fit_parameter(estimator, name) else []
+    if not has_fit_parameter(estimator, name):
+        return []
+    requests = estimator.get_metadata_routing() if routing else None
+    if isinstance(requests, MetadataRequest) and requests.fit.requests.get(name) is None:
+        estimator.set_fit_request(**{name: True})
+    return [name]
 
 
 def _fit_on(
@@ -93,6 +117,7 @@ def _fit_on(
     groups: ArrayLike | None,
     weights: ArrayLike | None,
 ) -> BaseEstimator:
+    estimator = clone(estimator)
     extras = {}
     if weights is not None:
         if not (takers := _takers(estimator, "sample_weight")):
@@ -100,7 +125,7 @@ def _fit_on(
         extras = dict.fromkeys(takers, check_weights(weights, len(y))[rows])
     if groups is not None:
         extras |= dict.fromkeys(_takers(estimator, "groups"), np.asarray(groups)[rows])
-    return clone(estimator).fit(_take(X, rows), y[rows], **extras)
+    return estimator.fit(_take(X, rows), y[rows], **extras)
 
 
 def _splits(cv: Any, X: Any, y: Array, groups: ArrayLike | None) -> Iterator[tuple[Array, Array]]:

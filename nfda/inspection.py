@@ -10,11 +10,11 @@ from typing import Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from . import _budgets as budgets
 from ._chunks import Array, Matrix, dense, slices
 from ._data.columns import numbers_needed
+from ._data.names import validate_data
 from ._estimators.base import Discriminant
 from ._estimators.tabular_fda import TabularFDA
 from ._model.embeddings import LinearMap, RayNetwork
@@ -26,16 +26,16 @@ def _column_importance(model: TabularFDA, X: Any) -> Array:
     """The same measure for a column with several features, whose covariance replaces a variance."""
     embedding = model._model.embedding
     encoding = model.encoder_._encoding
-    features = model.encoder_._features(model.encoder_._positions(X))
+    features = model.encoder_._features(X)
     if len(features) < 2:
         raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
     blocks = [
-        (lookup.slots.column, span, np.atleast_2d(np.cov(features[:, span].T, bias=True)))
-        for lookup, span in encoding.spans()
+        (part.column, span, np.atleast_2d(np.cov(features[:, span].T, bias=True)))
+        for part, span in encoding.spans()
     ]
     squares = np.zeros(model.n_features_in_)
-    for part in slices(len(features), max(encoding.width, budgets.MOST_GATES)):
-        for gradient in embedding.gradients(features[part]):
+    for rows in slices(len(features), max(encoding.width, budgets.MOST_GATES)):
+        for gradient in embedding.gradients(features[rows]):
             for column, span, covariance in blocks:
                 squares[column] += np.vdot(gradient[:, span] @ covariance, gradient[:, span])
     importance = np.sqrt(np.maximum(squares, 0))
@@ -115,7 +115,7 @@ def _features(chain: Chain, X: Any) -> Matrix:
     model = chain.last
     X = chain.inputs(X)
     if isinstance(model, TabularFDA):
-        return model.encoder_._encoding(model.encoder_._positions(X))
+        return model.encoder_._features(X)
     with numbers_needed(X):
         return validate_data(model, X, reset=False, accept_sparse="csr")
 
@@ -154,7 +154,7 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     found = _attributions(last, _features(chain, X), origin)
     if isinstance(last, TabularFDA):
         by_column = np.zeros((len(found), last.n_features_in_))
-        for lookup, span in last.encoder_._encoding.spans():
-            by_column[:, lookup.slots.column] += found[:, span].sum(axis=1)
+        for part, span in last.encoder_._encoding.spans():
+            by_column[:, part.column] += found[:, span].sum(axis=1)
         found = by_column
     return chain.by_input(found)

@@ -1,8 +1,11 @@
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, _budgets
+from nfda._data.summary import ColumnWarning
 
 ESTIMATORS = {
     "fisher": FisherLDA(),
@@ -48,3 +51,9 @@ def blobs(rng):
         return rng.normal(size=(len(y), 6)) + 3 * np.eye(3, 6)[y], y
 
     return *draw(50), *draw(200)
+
+
+@pytest.fixture
+def doubtful_columns():
+    """For a test whose table has such columns, in a file that makes warnings errors."""
+    warnings.simplefilter("ignore", ColumnWarning)

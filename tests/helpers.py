@@ -7,7 +7,9 @@ from nfda import CompactFDA, NeuralFDA
 
 
 def assert_close(actual, expected, tol=1e-6):
-    """Equal to `tol`, relative to the largest expected value."""
+    """Equal to `tol`, relative to the largest expected value. Neither may hold NaN or infinity."""
+    assert np.isfinite(np.asarray(actual, float)).all(), "the result is not finite"
+    assert np.isfinite(np.asarray(expected, float)).all(), "the expected value is not finite"
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tol * np.abs(expected).max())
 
 

@@ -39,6 +39,8 @@ def test_estimator_checks(estimator, check):
 )
 @pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES], ids=repr)
 def test_checks_that_are_not_run_by_default(model, name):
+    if model in FOR_TABLES and name == "check_dataframe_column_names_consistency":
+        pytest.skip("They match reordered columns by name; test_columns.py has the refusals.")
     getattr(estimator_checks, name)(type(model).__name__, clone(model))
 
 

@@ -12,15 +12,22 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close
 from sklearn.base import clone
 
-from nfda import FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV
+from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, TabularFDA
 from nfda.inspection import input_importance
 
 PINNED = Path(__file__).parent / "pinned"
-SHAPES = {"small": (120, 5), "tall": (2400, 4), "wide": (36, 150)}
+SHAPES = {
+    "small": (120, 5),
+    "tall": (2400, 4),
+    "wide": (36, 150),
+    "long": (7000, 12),
+    "table": (600, 5),
+}
 FEW = {"n_gates": 6, "random_state": 0}
 CASES = {  # the estimator, the shape of its data, and the number of batches (0 for one `fit`)
     "fisher": (FisherLDA(), "small", 0),
@@ -31,6 +38,7 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     "relu_wide": (NeuralFDA(max_rank=10, **FEW), "wide", 0),
     "relu_sampled": (NeuralFDA(standardize=True, **FEW), "tall", 0),
     "relu_cg": (NeuralFDA(solver="cg", within="summed", **FEW), "small", 0),
+    "relu_cg_long": (NeuralFDA(solver="cg", n_gates=150, random_state=0), "long", 0),
     "relu_unpenalised": (NeuralFDA(beta=0, solver="dual", **FEW), "small", 0),
     "relu_min_norm": (NeuralFDA(recovery="min_norm", standardize=False, **FEW), "small", 0),
     "relu_neighbors": (NeuralFDA(n_neighbors=4, n_components=1, **FEW), "small", 0),
@@ -45,11 +53,29 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     "elasticnet": (SparseLDA("elasticnet"), "wide", 0),
     "cv": (SparseLDACV(alphas=4, cv=3), "wide", 0),
     "penalized": (PenalizedLDA(max_features=8), "wide", 0),
+    "compact": (CompactFDA(weight_decay=0.03, random_state=0), "small", 0),
+    "compact_square": (CompactFDA("square", random_state=0), "small", 0),
+    "tabular": (TabularFDA(random_state=0), "table", 0),
+    "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
 }
+# These end an iteration at a tolerance, or search in float32, so their last digits vary by machine.
+ITERATIVE = {"relu_cg_long": 1e-2, "compact": 3e-2, "compact_square": 3e-2}
 ATTRIBUTES = (
     "priors_ beta_ beta_curve_ gates_ components_ mean_ patterns_ alpha_ alphas_ cv_losses_ "
     "cv_errors_ feature_importances_"
 ).split()
+
+
+def as_table(X, y, rng):
+    """With gaps, a crowded category, a code, dates and sentences."""
+    table = pd.DataFrame(X).add_prefix("x")
+    told = np.where(rng.rand(len(y)) < 0.7, y, rng.randint(3, size=len(y)))
+    table["x4"] = table.x4.where(table.x3 < 3)
+    table["shop"] = [f"s{3 * rng.randint(40) + k}" for k in told]
+    table["code"] = 3 * rng.randint(10, size=len(y)) + np.where(table.x2 > 2, y, told)
+    table["day"] = pd.to_datetime(np.round(100 * table.x0 + 50 * told), unit="D")
+    table["note"] = [f"w{rng.randint(30)} w{rng.randint(30)} topic{k}" for k in told]
+    return table
 
 
 def outputs(name):
@@ -60,6 +86,7 @@ def outputs(name):
     y = np.arange(n + 8) % 4 % 3
     X = rng.normal(size=(n + 8, d)) + 1.5 * np.eye(3, d)[y] + 2
     weights = rng.randint(1, 4, size=n)
+    X = as_table(X, y, rng) if shape == "table" else X
     for i in range(n_batches):
         batch = slice(i * n // n_batches, (i + 1) * n // n_batches)
         model.partial_fit(X[batch], y[batch], sample_weight=weights[batch])
@@ -69,6 +96,10 @@ def outputs(name):
     found["embedding"] = model.transform(X[n:])
     found["probabilities"] = model.predict_proba(X[n:])
     found["importance"] = input_importance(model, X[n:])  # training rows can lie on a kink
+    if isinstance(model, CompactFDA):
+        found["objective"] = model.certificate_.objective
+    if name in ITERATIVE:  # a neuron's kink may move past a row
+        del found["importance"]
     if isinstance(model, NeuralFDA):
         found["certificate"] = astuple(model.certificate_)[1:4]
     return {f"{name}.{key}": value for key, value in found.items() if value is not None}
@@ -80,7 +111,7 @@ def test_outputs(name):
     found = outputs(name)
     assert set(found) == {key for key in stored if key.startswith(f"{name}.")}
     for key, value in found.items():
-        assert_close(value, stored[key])
+        assert_close(value, stored[key], ITERATIVE.get(name, 1e-6))
 
 
 def signature_of(dotted):

@@ -164,3 +164,22 @@ def test_saving_over_a_private_file_keeps_it_private(blobs, tmp_path):
     path.touch(0o600)
     FisherLDA().fit(*blobs[:2]).save(path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.Philox, np.random.SFC64])
+def test_any_random_state_is_saved(bits, blobs, tmp_path):
+    model = NeuralFDA(n_gates=3, random_state=np.random.RandomState(bits(0))).fit(*blobs[:2])
+    model.save(tmp_path / "model.npz")
+    assert nfda.load(tmp_path / "model.npz").random_state.rand() == model.random_state.rand()
+
+
+def test_a_series_of_priors_stays_a_mapping(blobs, tmp_path):
+    X, y = blobs[:2]
+    FisherLDA(priors=pd.Series([0.2, 0.3, 0.5], [2, 1, 0])).fit(X, y).save(tmp_path / "model.npz")
+    assert_close(nfda.load(tmp_path / "model.npz").fit(X, y).priors_, [0.5, 0.3, 0.2])
+
+
+def test_a_graph_too_large_for_a_file_is_refused(blobs, monkeypatch):
+    monkeypatch.setattr("nfda._io.onnx.LARGEST_FILE", 100)
+    with pytest.raises(ValueError, match="more than an ONNX file holds"):
+        FisherLDA().fit(*blobs[:2]).to_onnx()

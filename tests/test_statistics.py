@@ -1,5 +1,6 @@
 """Classical outputs, biomarker tables, covariates, and "none of the above"."""
 
+import pickle
 from pathlib import Path
 
 import dask.array as da
@@ -201,3 +202,31 @@ def test_a_tables_covariates_are_its_own_columns(covariates, batched):
     names = model.encoder_.get_feature_names_out()
     table = pd.DataFrame(model.estimator_.feature_table(feature_names=names))
     assert set(table.feature[table.covariate]) == {name for name in names if "age" in name} != set()
+
+
+@pytest.mark.parametrize("n_features", [5, 200])
+@pytest.mark.parametrize("within", ["pooled", "summed"])
+def test_covariance_and_xbar_are_scikit_learns(n_features, within, rng):
+    y = np.arange(60) % 4 % 3
+    X = rng.normal(size=(60, n_features)) + y[:, None] + 5
+    peer = LinearDiscriminantAnalysis(store_covariance=True).fit(X, y)
+    model = FisherLDA(within=within).fit(X, y)
+    assert_close(model.covariance_, peer.covariance_)
+    assert_close(model.xbar_, peer.xbar_)
+    assert_close(
+        FisherLDA().partial_fit(X[:9], y[:9]).partial_fit(X[9:], y[9:]).covariance_,
+        peer.covariance_,
+    )
+    priors = [0.2, 0.3, 0.5]
+    assert_close(model.set_params(priors=priors).fit(X, y).xbar_, priors @ peer.means_)
+
+
+def test_covariance_says_when_the_rows_are_gone(rng):
+    X, y = rng.normal(size=(20, 500)), np.arange(20) % 2
+    model = FisherLDA().fit(X, y)
+    assert X[3].tobytes() not in pickle.dumps(model)
+    with pytest.raises(AttributeError, match="does not hold covariance_"):
+        _ = pickle.loads(pickle.dumps(model)).covariance_
+    X *= 2
+    with pytest.raises(AttributeError, match="X has changed"):
+        _ = model.covariance_

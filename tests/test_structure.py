@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import tomllib
 from importlib.util import resolve_name
 from itertools import pairwise
 from pathlib import Path
@@ -193,3 +194,11 @@ def test_a_chapter_has_captions_a_failing_check_and_folded_solutions(chapter):
     assert "with must_fail():" in code_of(chapter)
     solutions = [cell for cell in cells if cell["source"][0].startswith("# Solution")]
     assert [cell["metadata"]["jupyter"]["source_hidden"] for cell in solutions] == [True, True]
+
+
+def test_the_workflow_tries_every_floor():
+    root = Path(__file__).parent.parent
+    needed = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    floors = [line.split(">=") for line in needed if ">=" in line]
+    pins = [f"{name}=={floor if '.' in floor else floor + '.0'}.*" for name, floor in floors]
+    assert (root / "tools" / "floors.txt").read_text().splitlines()[1:] == pins

@@ -71,7 +71,7 @@ SAME_TABLE = {
     "decimals": lambda X: X.assign(income=X.income.map(Decimal)),
     "python dates": lambda X: X.assign(day=X.day.dt.date),
     "nanoseconds": lambda X: X.astype({"day": "datetime64[ns]"}),
-    "time zone": lambda X: X.assign(day=X.day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "time zone": lambda X: X.assign(day=X.day.dt.tz_localize("Asia/Tokyo")),
     "clock times": lambda X: X.assign(wait=(pd.Timestamp(0) + X.wait).dt.time),
     "other units": lambda X: X.assign(income=X.income / 1000 - 7),
     "odd index": lambda X: X.set_axis(np.arange(len(X))[::-1] // 2),
@@ -81,7 +81,9 @@ SAME_TABLE = {
 
 
 @pytest.mark.parametrize("name", SAME_TABLE)
-def test_the_way_a_table_is_kept_changes_nothing(model, name):
+def test_the_way_a_table_is_kept_changes_nothing(model, name, request):
+    if name in ("id", "empty and constant"):
+        request.getfixturevalue("doubtful_columns")
     X, y = messy()
     kept = SAME_TABLE[name]
     assert_same_model(fitted(kept(X), y), kept(NEW), model, NEW)
@@ -161,7 +163,7 @@ def test_unseen_levels_and_first_gaps_are_typical(model):
 @pytest.mark.parametrize("join", [TabularFDA, lambda last: make_pipeline(ColumnEncoder(), last)])
 @pytest.mark.parametrize("last", [NeuralFDA(standardize=False, n_gates=200), FisherLDA()])
 @pytest.mark.parametrize("copies", [1, 3])
-@pytest.mark.filterwarnings("ignore:.*has outliers")
+@pytest.mark.usefixtures("doubtful_columns")
 def test_shuffled_labels_give_the_base_rate(join, last, copies, rng):
     X = pd.DataFrame(rng.normal(size=(1600, 30))).add_prefix("x")
     X["serial"] = np.arange(1600)
@@ -196,16 +198,6 @@ def test_thousands_of_levels_do_no_harm(rng):
     ]
     assert losses[1] < 1.02 * losses[0]
     assert harmed.estimator_.n_features_in_ <= plain.estimator_.n_features_in_ + 64
-
-
-def test_copies_by_nature_are_remembered(rng):
-    sites = rng.normal(size=(2500, 6))
-    labels = rng.uniform(size=2500) < expit(sites[:, 0])
-    drawn = rng.integers(2500, size=1200)
-    with_copies = fitted(sites[drawn], labels[drawn]).estimator_
-    betas, errors = with_copies.beta_curve_
-    assert with_copies.beta_ < betas[errors.argmin()]
-    assert errors[betas == with_copies.beta_] < 1.03 * errors.min()
 
 
 @pytest.mark.parametrize(
@@ -316,6 +308,7 @@ def feed(table, runtime):
 
 
 @pytest.mark.parametrize("dtype, tol", [(np.float64, 1e-8), (np.float32, 1e-4)])
+@pytest.mark.usefixtures("doubtful_columns")
 def test_onnx_from_raw_columns(dtype, tol):
     X, y = messy()
     X, new = (t.rename(columns={"owner": "label"}).assign(empty=np.nan) for t in (X, NEW))

@@ -20,7 +20,7 @@ jobs:
     strategy:
       matrix:
         include:
-          - { python: "3.11", packages: "scikit-learn==1.6.* scipy==1.15.* numpy==2.0.*" }
+          - { python: "3.11", packages: "-c tools/floors.txt pyparsing==3.2.*" }  # 3.3 warns of matplotlib 3.9
           - { python: "3.13", packages: "" }
     steps:
       - uses: actions/checkout@v4

@@ -19,12 +19,13 @@ from .rank import network_basis, principal_axes
 from .settings import Settings
 from .._chunks import Array
 from .._data.rows import Remote, Rows, Sample
-from .._data.samples import LEAST_CLASS_ROWS, all_distinct, draw_sample
+from .._data.samples import all_distinct, draw_sample
 from .._data.summary import Summary, warn_of
+from .._data.units import LEAST_CLASS_ROWS
 from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift, identity_basis
 from .._features.products import kernel
 from .._fisher.moments import within_factors
-from .._solvers.leave_one_out import leave_one_out_penalty, leeway_for_copies
+from .._solvers.leave_one_out import leave_one_out_penalty, leaving_of
 from .._solvers.problem import Penalty
 from .._solvers.ridge import DualRidge
 from ..theory._enumeration import MOST_PATTERNS, check_enumerable
@@ -35,10 +36,8 @@ def _tuned_penalty(sample: Sample, features: FeatureMap, summary: Summary, withi
     factors = features.factors(pilot.X)
     scale = within_factors(summary.counts, within)[pilot.codes]
     dual = DualRidge(kernel(*factors, *factors), pilot.codes, scale * pilot.weights)
-    penalty = leave_one_out_penalty(dual, scale * summary.one_draw(pilot.codes, pilot.weights))
-    copies_in_doubt = np.isinf(summary.sketch.draw_weight)  # else they are left out one at a time
-    leeway = leeway_for_copies(sample.codes, sample.weights) if copies_in_doubt else 0.0
-    return replace(penalty, provisional=not pilot.complete, leeway=leeway)
+    leaving = leaving_of(summary.units, pilot, scale * summary.units.one_draw(pilot))
+    return replace(leave_one_out_penalty(dual, leaving), provisional=not pilot.complete)
 
 
 def choose_penalty(

@@ -17,13 +17,14 @@ from .. import _budgets as budgets
 from .._chunks import Array, floats, subtract
 from .._data.outliers import centre_and_radius, median_and_reach, tamed
 from .._data.rows import Sample
-from .._data.samples import LEAST_CLASS_ROWS
 from .._data.summary import Summary, check_variation
+from .._data.units import LEAST_CLASS_ROWS
 from .._features.feature_map import Basis
 from nfda._solvers.leave_one_out import (
     BETA_GRID,
     BETA_SLACK,
     leave_out_last,
+    leaving_of,
     penalty_unit,
     walk_penalty,
 )
@@ -86,11 +87,12 @@ def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
     U = with_ones(features)
     unit = sample.weights.mean()  # squares of the weights could overflow
     dual = DualRidge(both_on * (U @ U.T), sample.codes, sample.weights / unit)
-    removed = summary.one_draw(sample.codes, sample.weights) / unit
+    removed = summary.units.one_draw(sample) / unit
+    leaving = leaving_of(summary.units, sample, removed)
 
     def trial(beta: float) -> tuple[Array, HeldOut]:
         inverse = invert(dual.K.copy(), beta)
-        return dual.solve(inverse), leave_out_last(dual, inverse, removed)
+        return dual.solve(inverse), leave_out_last(dual, inverse, leaving)
 
     betas = penalty_unit(dual, removed) * BETA_GRID
     start = Penalty(FIRST_BETA * penalty_unit(dual, removed), betas[None], provisional=True)
@@ -115,7 +117,7 @@ def learned_scaling(sample: Sample, basis: Basis, summary: Summary) -> Basis:
     basis = replace(basis, center=center, scale=np.maximum(basis.scale, 1 / reach))
     basis = normalised(basis, sample)
     pilot = sample.at_most(budgets.METRIC_ROWS, LEAST_CLASS_ROWS)
-    entries = len(pilot.codes) / ROWS_PER_ENTRY
+    entries = min(len(pilot.codes), summary.n_draws) / ROWS_PER_ENTRY
     if basis.rank == 1 or entries < basis.rank:
         return basis
     fit = first_fit(pilot, basis, summary)

@@ -18,8 +18,8 @@ from .metric import CLEAR_GAIN, column_basis, first_fit, learned_scaling, normal
 from .settings import Settings
 from .._chunks import Array
 from .._data.rows import Block, Remote, Rows, Sample
-from .._data.samples import LEAST_CLASS_ROWS
 from .._data.summary import Summary
+from .._data.units import LEAST_CLASS_ROWS
 from .._features.feature_map import Basis
 from .._fisher.moments import Moments, between_root, class_moments
 from .._solvers.ridge import spectrum

@@ -61,6 +61,11 @@ class SparseMethod:
     penalty: str
     n_components: int | None = None
     max_features: int | None = None
+    owners: Array | None = None  # features of one owner count once
+
+    def length(self, B: Array) -> int:
+        """Of the list, as `max_features` counts it."""
+        return n_selected(B) if self.owners is None else len(set(self.owners[row_norms(B) > 0]))
 
     def _n_axes(self, design: Design) -> int:
         limits = [self.n_components, self.max_features, *design.targets.shape]
@@ -115,18 +120,18 @@ class SparseMethod:
         too_long = 0.0
         warm = None
         shortest = best
-        while n_selected(best[1]) < most and fits > max(least_alpha, too_long * SEARCH_PRECISION):
+        while self.length(best[1]) < most and fits > max(least_alpha, too_long * SEARCH_PRECISION):
             alpha = np.sqrt(fits * too_long) if too_long else max(SEARCH_STRIDE * fits, least_alpha)
             B = self.solve(design, alpha, warm)
-            if n_selected(B) > most:
+            if self.length(B) > most:
                 too_long = alpha
                 shortest = float(alpha), B
                 continue
             fits = alpha
             warm = B
-            if n_selected(B) >= n_selected(best[1]):
+            if self.length(B) >= self.length(best[1]):
                 best = float(alpha), B
-        if n_selected(best[1]):
+        if self.length(best[1]):
             return best
         return shortest[0], _largest_rows(shortest[1], most)
 
@@ -134,10 +139,10 @@ class SparseMethod:
         solve = partial(solve_diagonal, alpha=alpha, n_axes=self._n_axes(design))
         if most:  # bisect on the number that each axis may keep
             keep = most // self._n_axes(design)
-            too_many = most + 1
+            too_many = 1 + (most if self.owners is None else design.n_features)
             while too_many - keep > 1:
                 middle = (keep + too_many) // 2
-                if n_selected(solve(design, keep=middle)) <= most:
+                if self.length(solve(design, keep=middle)) <= most:
                     keep = middle
                 else:
                     too_many = middle

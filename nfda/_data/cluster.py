@@ -19,6 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._checks import NoWeight, check_weights
 from .._chunks import Array, Matrix
+from .groups import Grouping
 from .rows import ArrayRows, Block, Remote, Rows, Sample, merge
 from ..theory._labels import check_labels
 
@@ -114,13 +115,14 @@ def _on_chunk(
     X: Matrix,
     y: Array,
     w: Array,
+    grouping: Grouping | None,
 ) -> list[T]:
     codes = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
     weights = np.asarray(w, dtype=np.float64) * (classes[codes] == np.asarray(y))
     if not weights.any():
         return []
     X = check_array(X, accept_sparse="csr", input_name="X")
-    return [job(ArrayRows(X, codes, weights, classes).weighted(class_weights))]
+    return [job(ArrayRows(X, codes, weights, classes, grouping).weighted(class_weights))]
 
 
 class _OnWorker(Remote[T]):
@@ -146,6 +148,7 @@ class DaskRows(Rows):
         X = _with_sizes(X)
         self.shape = X.shape
         chunks = X.chunks[0]
+        self.bounds = np.cumsum([0, *chunks])
         if not is_dask(y):
             check_labels(y)
             y = column_or_1d(y, warn=True)
@@ -168,6 +171,9 @@ class DaskRows(Rows):
         rows.class_weights = class_weights[class_weights > 0]
         return rows
 
+    def _grouping_of(self, chunk: int) -> Grouping | None:
+        return self.grouping and self.grouping.take(slice(*self.bounds[chunk : chunk + 2]))
+
     def _fold(self, job: Callable[[ArrayRows], T]) -> "Delayed":
         from dask import bag
         from dask.delayed import delayed
@@ -175,7 +181,9 @@ class DaskRows(Rows):
         # One graph node holds the job, so its arrays are sent once and not with every chunk.
         on_chunk = partial(_on_chunk, job, self.classes, self.class_weights)
         shared = delayed([on_chunk], traverse=False)[0]
-        parts = bag.from_delayed([shared(*chunk) for chunk in self.chunks])
+        groupings = [self._grouping_of(i) for i in range(len(self.chunks))]
+        pairs = zip(self.chunks, groupings, strict=True)
+        parts = bag.from_delayed([shared(*chunk, grouping) for chunk, grouping in pairs])
         # A bag would start processes when there is no cluster; a delayed uses threads, as X does.
         return parts.fold(merge, split_every=FAN_IN).to_delayed()
 

@@ -6,67 +6,51 @@
 __all__ = ['checked_labels', 'ColumnEncoder']
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #9a0ac596
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .. import _budgets as budgets
 from .._checks import check_weights, encode_labels
-from .._choices.encoding import fit_encoding
+from .._choices.encoding import Encoded, fit_encoding
 from .._chunks import Array
-from nfda._data.columns import (
-    TEXT,
-    Column,
-    as_table,
-    declared_categories,
-    holds_numerals,
-    read_columns,
-)
+from .._data.columns import EMPTY, TEXT, Column, as_table, read_columns
+from .._data.findings import RESPELT, ROUNDED
+from .._data.groups import grouping_of
+from .._data.names import chosen_columns, column_labels, in_order, is_auto, validate_data
+from .._data.rows import ArrayRows
 from .._data.summary import warn_of
-from .base import all_or_nothing, saved_attributes
+from .base import TakesGroups, all_or_nothing, check_savable, saved_attributes
 from .._features.encoding import Encoding
-from .._io.format import Saved
+from .._io.format import Saved, write_estimator
+from .._model.accounts import column_table
+from .._model.report import Table
 from .._progress import Progress
 from ..theory._labels import check_labels
 
-# %% ../../nbs/engine/estimators/column_encoder.ipynb #7f51040c
-def _leaks(column: Column, codes: Array, weights: Array) -> bool:
-    cells = np.nan_to_num(column.values[weights > 0], nan=np.inf)
-    codes = codes[weights > 0]
-    of_class = np.zeros(codes.max() + 1)
-    of_class[codes] = cells
-    enough = len(codes) > 2 * len(of_class)
-    return bool(enough and np.all(cells == of_class[codes]) and np.any(cells != cells[0]))
-
-
-def _warn_about_table(
-    columns: Sequence[Column], codes: Array, weights: Array, names: Array | None
-) -> None:
-    leaking = np.array([_leaks(column, codes, weights) for column in columns])
-    warn_of("never varies within a class: a possible leak of the label", leaking, names)
-    warn_of(
-        "holds numbers or dates as text, so their order is ignored; convert it, or name it in "
-        "categorical_features",
-        np.array([holds_numerals(column) for column in columns]),
-        names,
-    )
-    padded = [len(set(map(str.strip, each.levels))) < len(each.levels) for each in columns]
-    warn_of("has levels that differ only by spaces around them", np.array(padded), names)
-
-
-def _warn_of_respelling(encoding: Encoding, columns: Sequence[Column], names: Array | None) -> None:
+# %% ../../nbs/engine/estimators/column_encoder.ipynb #aa2eb67e
+def _warn_of_new_rows(encoding: Encoding, columns: Sequence[Column], names: list[Any]) -> None:
     respelt = np.zeros(len(columns), bool)
-    for slots in (lookup.slots for lookup in encoding.lookups if lookup.slots.kind == TEXT):
-        unknown = set(columns[slots.column].levels) - set(slots.points)
-        if unknown:
+    rounded = np.zeros(len(columns), bool)
+    for slots in (lookup.slots for lookup in encoding.lookups if lookup.slots.categorical):
+        column = columns[slots.column]
+        rounded[slots.column] = column.rounded and encoding.findings.get(slots.column) != ROUNDED
+        if unknown := set(column.levels) - set(slots.points):
             known = {level.strip().casefold() for level in slots.points}
             respelt[slots.column] = any(level.strip().casefold() in known for level in unknown)
-    warn_of("has unknown levels that differ from known ones only in case or spaces", respelt, names)
+    warn_of(RESPELT, respelt, names)
+    warn_of(ROUNDED, rounded, names)
+
+
+def _numeric(labels: list[Any]) -> list[Any]:
+    return labels if all(isinstance(label, Real) for label in labels) else []
 
 
 def checked_labels(X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Array, Array]:
@@ -78,20 +62,23 @@ def checked_labels(X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tup
         raise ValueError("Input y contains infinity.")
     return labels, check_weights(sample_weight, len(labels))
 
-# %% ../../nbs/engine/estimators/column_encoder.ipynb #a4d3d5c3
-class ColumnEncoder(TransformerMixin, BaseEstimator):
-    """Turn a table of numbers, categories, dates and gaps into features for a classifier.
+# %% ../../nbs/engine/estimators/column_encoder.ipynb #2477b35a
+class ColumnEncoder(TransformerMixin, TakesGroups):
+    """Turn a table of numbers, categories, dates, text and gaps into features for a classifier.
 
     A number becomes a few ramps, and a common level or a gap becomes an indicator. A column
     that clearly tells the classes apart also gets its fitted shape, from additive optimal
-    scoring. The features are centred and already on a fitting scale, so pass
-    ``standardize=False`` to a network that follows.
+    scoring. Sentences are fitted word by word. The features are centred and already on a
+    fitting scale, so pass ``standardize=False`` to a network that follows.
 
     Parameters
     ----------
     categorical_features : "auto" or list of names, positions or flags, default="auto"
-        Text and categorical types are always categories. This names further ones, such as
+        Categorical types and short text are categories. This names further ones, such as
         integer codes.
+    text_features : "auto", None or list of names, positions or flags, default="auto"
+        The columns that are read as words. "auto" takes text whose cells have several words and
+        often occur only once, unless it is named in ``categorical_features``.
 
     Attributes
     ----------
@@ -104,10 +91,18 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     _saved_as = "ColumnEncoder"
     _encoding: Encoding
 
-    def __init__(self, *, categorical_features: str | ArrayLike | None = "auto") -> None:
+    def __init__(
+        self,
+        *,
+        categorical_features: str | ArrayLike | None = "auto",
+        text_features: str | ArrayLike | None = "auto",
+    ) -> None:
         self.categorical_features = categorical_features
+        self.text_features = text_features
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
         """Learn each column's features. If that fails, the encoder is left as it was.
 
         Parameters
@@ -117,24 +112,30 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice, and a weight of 0 removes it.
+        groups : array-like of shape (n_samples,), default=None
+            Such as the patient that each row comes from. A group's rows are left out together
+            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
+            ones look like copies; ``TabularFDA.summary()`` says which.
 
         Returns
         -------
         self
         """
-        self.fit_transform(X, y, sample_weight)
+        self.fit_transform(X, y, sample_weight, groups)
         return self
 
     @all_or_nothing
-    def fit_transform(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
+    def fit_transform(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Array:
         """Fit, and return the features that a classifier should be trained on.
 
-        They equal ``transform(X)``, except that the shape of a category with many levels is
-        given out of fold, so that no row's features have seen its own label.
+        They equal ``transform(X)``, except that text, and the shape of a category with many levels,
+        are given out of fold, so that no row's features have seen its own label.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             As in `fit`.
 
         Returns
@@ -143,40 +144,58 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
-        return self._fit(table, *checked_labels(table, y, sample_weight), Progress())
-
-    def _fit(self, table: Any, labels: Array, weights: Array, progress: Progress) -> Array:
-        validate_data(self, table, skip_check_array=True)
-        names = getattr(self, "feature_names_in_", None)
-        declared = declared_categories(self.categorical_features, self.n_features_in_, names)
-        columns = list(read_columns(table, declared))
-        self.classes_, codes = encode_labels(labels, weights)
-        if len(self.classes_) < 2:
+        labels, weights = checked_labels(table, y, sample_weight)
+        classes, codes = encode_labels(labels, weights)
+        if len(classes) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
-        _warn_about_table(columns, codes, weights, names)
-        self._encoding, replaced = fit_encoding(columns, codes, weights, progress)
-        features = self._features(self._encoding.positions(columns))
-        for j, values in replaced.items():
-            features[weights > 0, j] = values
-        return features
+        grouping = grouping_of(groups, codes, weights)
+        rows = ArrayRows(np.empty((len(codes), 0)), codes, weights, classes, grouping)
+        return self._fit(table, rows, Progress()).features[: len(codes)]
+
+    def _fit(self, table: Any, rows: ArrayRows, progress: Progress) -> Encoded:
+        validate_data(self, table, skip_check_array=True)
+        labels = column_labels(table)
+        declared = self._chosen("categorical_features", labels)
+        prose = self._chosen("text_features", labels)
+        columns = list(read_columns(table, declared | prose))
+        for j in np.flatnonzero(prose):
+            if declared[j] or columns[j].kind not in (TEXT, EMPTY):
+                fault = "is also in categorical_features" if declared[j] else "holds no text"
+                raise ValueError(f"Column {columns[j].title} is in text_features, but {fault}.")
+        detected = ~declared & is_auto(self.text_features)
+        encoding, encoded = fit_encoding(columns, rows, prose, detected, progress)
+        self._encoding = replace(encoding, numeric_labels=_numeric(labels))
+        self.classes_ = rows.classes
+        findings = np.array([encoding.findings.get(j, "") for j in range(len(columns))])
+        for finding in dict.fromkeys(encoding.findings.values()):
+            warn_of(finding, findings == finding, self._labels)
+        return encoded
+
+    def _chosen(self, parameter: str, labels: list[Any]) -> Array:
+        chosen = None if is_auto(getattr(self, parameter)) else getattr(self, parameter)
+        return chosen_columns(parameter, chosen, self.n_features_in_, labels)
+
+    @property
+    def _labels(self) -> list[Any]:
+        return list(getattr(self, "feature_names_in_", self._encoding.numeric_labels))
 
     def _positions(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = as_table(X)
+        table = in_order(as_table(X), self._labels)
         validate_data(self, table, reset=False, skip_check_array=True)
-        columns = list(read_columns(table, self._encoding.declared))
+        columns = self._encoding.read(table)
         positions = self._encoding.positions(columns)
-        _warn_of_respelling(self._encoding, columns, getattr(self, "feature_names_in_", None))
+        _warn_of_new_rows(self._encoding, columns, self._labels)
         return positions
 
-    def _features(self, positions: Array) -> Array:
-        width = self._encoding.width
-        request = f"A table of {len(positions):,} rows and {width:,} encoded features"
-        budgets.check_memory(len(positions) * width, request, "Use fewer rows or columns.")
+    def _features(self, X: Any) -> Array:
+        positions = self._positions(X)
         return self._encoding(positions)
 
     def transform(self, X: Any) -> Array:
         """Encode rows. An unseen level, or a first gap, is read as a typical cell.
+
+        A frame's columns are matched by name, and any others are ignored.
 
         Parameters
         ----------
@@ -186,7 +205,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_encoded_features)
         """
-        return self._features(self._positions(X))
+        return self._features(X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Names such as ``"age ramp 2"``, ``"job=clerk"``, ``"age is missing"``, ``"age shape 1"``.
@@ -201,16 +220,44 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """
         names = self._column_names(input_features)
         found = [
-            " ".join(filter(None, [str(names[each.slots.column]), each.slots.cycle])) + label
-            for each in self._encoding.lookups
-            for label in each.labels
+            " ".join(filter(None, [str(names[part.column]), part.aspect])) + label
+            for part, _ in self._encoding.spans()
+            for label in part.labels
         ]
         return np.array(found, object)
+
+    def summary(self, feature_names: ArrayLike | None = None) -> Table:
+        """How each column was read, or why it was not used.
+
+        Parameters
+        ----------
+        feature_names : array-like of shape (n_features,), default=None
+            By default the columns of the training data, or else x0, x1 and so on.
+
+        Returns
+        -------
+        dict of columns
+            ``column``, ``read_as``, the number of ``features`` that it gives, and a ``note`` if
+            it had a warning. It prints as a table, and ``pandas.DataFrame(table)`` converts it.
+        """
+        check_is_fitted(self)
+        return column_table(self._encoding, self._column_names(feature_names))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted encoder to one ``.npz`` file, which `nfda.load` opens.
+
+        Parameters
+        ----------
+        path : str or path-like
+        """
+        check_savable(self)
+        write_estimator(path, self._saved())
 
     def _column_names(self, input_features: ArrayLike | None = None) -> Array:
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
 
     def _saved(self) -> Saved:
+        check_is_fitted(self)
         attributes = saved_attributes(self) | {"_encoding": self._encoding}
         return Saved(self._saved_as, self.get_params(), None, None, attributes)
 

@@ -31,7 +31,13 @@ from .._model.compact import certify_decay, classifier_network, compact_model, r
 from .._model.records import CompactModel
 from .._model.rule import LinearRule
 from .._progress import progress_bar
-from .._solvers.exchange import ROUGHLY, best_relu_network, best_square_network, solve_on
+from nfda._solvers.exchange import (
+    ROUGHLY,
+    best_relu_network,
+    best_square_network,
+    most_boxes,
+    solve_on,
+)
 from .._solvers.sliding import variances_of
 from ..theory._network import Network
 
@@ -168,7 +174,9 @@ class CompactFDA(Discriminant[CompactModel]):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
         """Fit the model. If that fails, the estimator is left as it was.
 
         Parameters
@@ -178,6 +186,10 @@ class CompactFDA(Discriminant[CompactModel]):
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice, and a weight of 0 removes it.
+        groups : array-like of shape (n_samples,), default=None
+            Such as the patient that each row comes from. A group's rows are left out together
+            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
+            ones look like copies; ``summary()`` says which.
 
         Returns
         -------
@@ -185,7 +197,7 @@ class CompactFDA(Discriminant[CompactModel]):
         """
         if is_dask(X):
             raise ValueError("CompactFDA needs X in memory; NeuralFDA and FisherLDA take Dask.")
-        rows = cast(ArrayRows, self._start_fit(X, y, sample_weight))
+        rows = cast(ArrayRows, self._start_fit(X, y, sample_weight, groups))
         n_classes = len(rows.classes)
         n_axes = resolve_components(self.n_components, n_classes)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(SEEDS))
@@ -212,7 +224,9 @@ class CompactFDA(Discriminant[CompactModel]):
 
             regression = raw_network(problem, layers, basis, frame)
             outputs = regression(rows.X)[sample.X]
-            proof = certify_decay(problem, layers, outputs, decay.lam, everything, rows)
+            proof = certify_decay(
+                problem, layers, outputs, decay.lam, everything, rows, self._n_boxes(table)
+            )
         model = compact_model(
             regression, outputs, proof, decay, table, summary, priors, n_axes, rows
         )
@@ -241,6 +255,9 @@ class CompactFDA(Discriminant[CompactModel]):
             )
         return bool(self.certify)
 
+    def _n_boxes(self, table: Table) -> float:
+        return most_boxes(table.inputs.shape[0], automatic=self.certify == "auto")
+
     def _exchanged(
         self, table: Table, W: Array, lam: float, rng: np.random.Generator, rows: ArrayRows
     ) -> tuple[Array, Array]:
@@ -250,7 +267,9 @@ class CompactFDA(Discriminant[CompactModel]):
         most = budgets.MOST_NEURONS if self.max_neurons == "auto" else int(self.max_neurons)
         layers = solve_on(problem, W, variances_of(W, table.degree), lam, ROUGHLY)
         if table.degree == 1:
-            layers = best_relu_network(problem, layers, lam, most, rng, rows.progress)
+            layers = best_relu_network(
+                problem, layers, lam, most, rng, rows.progress, self._n_boxes(table)
+            )
         else:
             layers = best_square_network(problem, layers, lam, most, rows.progress)
         return layers.first, layers.variances

@@ -36,7 +36,7 @@ class TooFewClasses(NotFittedError):
 
 
 class NeedsRows(ValueError, AttributeError):
-    """These settings rule out `partial_fit`. As an AttributeError, it also tells scikit-learn."""
+    """The rows would be needed, and are not kept. As an AttributeError, it answers `hasattr`."""
 
 
 class _UnlessRowsAreNeeded(Generic[F]):

@@ -163,7 +163,9 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
         """Fit the model. If that fails, the estimator is left as it was.
 
         Parameters
@@ -173,13 +175,17 @@ class NeuralFDA(Incremental[NetworkModel]):
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice, and a weight of 0 removes it.
+        groups : array-like of shape (n_samples,), default=None
+            Such as the patient that each row comes from. A group's rows are left out together
+            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
+            ones look like copies; ``summary()`` says which.
 
         Returns
         -------
         self
         """
 
-        rows = self._start_fit(X, y, sample_weight)
+        rows = self._start_fit(X, y, sample_weight, groups)
         s = self._settings(rows.shape[1])
         seed = self._seed()
         width = resolve_components(self.n_components, len(rows.classes))

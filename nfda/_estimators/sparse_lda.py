@@ -68,7 +68,7 @@ class SparseLDA(SparseDiscriminant):
     intercept_ : ndarray of shape (n_classes,), or (1,)
         The softmax of ``X @ coef_.T + intercept_``, or its sigmoid, is ``predict_proba(X)``.
     scalings_ : ndarray of shape (n_features, n_components)
-        ``components_.T``, as scikit-learn and MASS have it.
+        ``components_.T``.
     means_ : ndarray of shape (n_classes, n_features)
     explained_variance_ratio_ : ndarray of shape (n_components,)
         Each axis's share of the separation of all the axes, kept or not.
@@ -226,7 +226,7 @@ class SparseLDACV(SparseDiscriminant):
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: Any = None,
     ) -> Self:
         """Choose the penalty, and fit all the rows with it.
 
@@ -243,7 +243,7 @@ class SparseLDACV(SparseDiscriminant):
         self
         """
 
-        design, width, priors = self._design(X, y, sample_weight)
+        design, width, priors = self._design(X, y, sample_weight, groups)
         alphas = self._method.alphas(self.alphas)
         folds = requested_folds(design, self.cv, groups)
         selection, held, search = search_path(

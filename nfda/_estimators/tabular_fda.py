@@ -7,7 +7,7 @@ __all__ = ['FOLDED_SCOPE', 'TabularFDA']
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #fcb99c86
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -15,21 +15,25 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._checks import ClassWeight, Priors, Seed, check_choice, resolve_components
 from .._choices.settings import tabular_effort
 from .._chunks import Array, slices
-from .._data.columns import as_table, chosen_columns
+from .._data.columns import as_table
+from .._data.names import chosen_columns, column_labels, validate_data
 from .._data.rows import ArrayRows
 from .._data.summary import ColumnWarning, summarise
-from .base import Discriminant, all_or_nothing, saved_attributes
+from .base import Discriminant, all_or_nothing, check_savable, saved_attributes
 from .column_encoder import ColumnEncoder, checked_labels
 from .neural_fda import NeuralFDA
+from .sparse_base import SparseDiscriminant, stability_column
 from .._io.format import Saved
 from .._io.onnx_columns import table_to_onnx
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.records import Model
+from .._model.report import Report, Table
 from .._model.statistics import Statistics
 from .._progress import progress_bar
 
@@ -38,13 +42,17 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #047a7bc7
 FOLDED_SCOPE = (
-    " The rows are those of encoder_.fit_transform, in which a category with many levels has "
-    "out-of-fold values."
+    " The rows are those of encoder_.fit_transform, in which text or a category with many levels "
+    "has out-of-fold values."
 )
 
 
+def _selects(model: "TabularFDA") -> bool:
+    return isinstance(getattr(model, "estimator_", model.estimator), SparseDiscriminant)
+
+
 class TabularFDA(Discriminant[Model]):
-    """Discriminant analysis for a table as it comes: categories, gaps, dates and long tails.
+    """Discriminant analysis for a table as it comes: categories, text, dates and gaps.
 
     Fits a `ColumnEncoder`, and then an estimator on its features.
 
@@ -53,11 +61,14 @@ class TabularFDA(Discriminant[Model]):
     estimator : nfda estimator, default=None
         It is cloned. None means a ``NeuralFDA(standardize=False)``, since the encoder has scaled
         the features, with gates and a solver whose time grows in proportion to the rows.
-        A sparse model's ``covariates`` are columns of the table.
+        A sparse model's ``covariates`` and ``max_features`` go by columns of the table.
         The last five parameters below replace its own, unless left at their defaults.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
-        Text and categorical types are always categories. This names further ones, such as
+        Categorical types and short text are categories. This names further ones, such as
         integer codes.
+    text_features : "auto", None or list of names, positions or flags, default="auto"
+        The columns that are read as words. "auto" takes text whose cells have several words and
+        often occur only once, unless it is named in ``categorical_features``.
     n_components : int, default=None
         Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
     class_weight : mapping by label or "balanced", default=None
@@ -91,6 +102,7 @@ class TabularFDA(Discriminant[Model]):
         estimator: Discriminant[Any] | None = None,
         *,
         categorical_features: str | ArrayLike | None = "auto",
+        text_features: str | ArrayLike | None = "auto",
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
@@ -99,6 +111,7 @@ class TabularFDA(Discriminant[Model]):
     ) -> None:
         self.estimator = estimator
         self.categorical_features = categorical_features
+        self.text_features = text_features
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
@@ -106,7 +119,9 @@ class TabularFDA(Discriminant[Model]):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
         """Fit the model. If that fails, the estimator is left as it was.
 
         Parameters
@@ -116,6 +131,10 @@ class TabularFDA(Discriminant[Model]):
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice, and a weight of 0 removes it.
+        groups : array-like of shape (n_samples,), default=None
+            Such as the patient that each row comes from. A group's rows are left out together
+            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
+            ones look like copies; ``summary()`` says which.
 
         Returns
         -------
@@ -127,26 +146,38 @@ class TabularFDA(Discriminant[Model]):
         labels, weights = checked_labels(table, y, sample_weight)
         # The estimator checks its settings and weighs the classes before any long work is done.
         blank = np.zeros((len(labels), 1))
-        rows = cast(ArrayRows, clone(estimator)._start_fit(blank, labels, weights))
+        rows = cast(ArrayRows, clone(estimator)._start_fit(blank, labels, weights, groups))
         resolve_components(estimator.n_components, len(rows.classes))
         covariates = getattr(estimator, "covariates", None)
-        names = getattr(self, "feature_names_in_", None)
-        forced = chosen_columns("covariates", covariates, self.n_features_in_, names)
-        encoder = ColumnEncoder(categorical_features=self.categorical_features)
+        forced = chosen_columns("covariates", covariates, self.n_features_in_, column_labels(table))
+        encoder = ColumnEncoder(
+            categorical_features=self.categorical_features, text_features=self.text_features
+        )
         with progress_bar("TabularFDA", self.verbose) as progress:
-            features = encoder._fit(table, labels, rows.weights, progress)
+            features, which, shares, grouping = encoder._fit(table, rows, progress)
+        if isinstance(estimator, SparseDiscriminant):
+            estimator._owners = encoder._encoding.owners
         if forced.any():
-            encoded = np.zeros(features.shape[1], bool)
-            for lookup, span in encoder._encoding.spans():
-                encoded[span] = forced[lookup.slots.column]
-            estimator.set_params(covariates=np.flatnonzero(encoded))
+            estimator.set_params(covariates=np.flatnonzero(forced[encoder._encoding.owners]))
         if self.estimator is None:
-            n_distinct = summarise(replace(rows, X=features)).n_distinct
-            n_gates, solver = tabular_effort(n_distinct, features.shape[1], len(rows.classes))
+            encoded = ArrayRows(
+                features, rows.codes[which], np.sign(rows.weights[which]), rows.classes
+            )
+            n_gates, solver = tabular_effort(
+                summarise(encoded).n_distinct, features.shape[1], len(rows.classes)
+            )
             estimator.set_params(n_gates=n_gates, solver=solver, max_rank=None)
+        # A user's subclass may have a fit that knows nothing of groups.
+        told = (
+            {"groups": grouping}
+            if groups is not None or has_fit_parameter(estimator, "groups")
+            else {}
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ColumnWarning)  # the encoder has named the user's own
-            self.estimator_ = estimator.fit(features, labels, weights)
+            self.estimator_ = estimator.fit(
+                features, labels[which], weights[which] * shares, **told
+            )
         self.encoder_ = encoder
         self.classes_ = estimator.classes_
         return self
@@ -172,7 +203,7 @@ class TabularFDA(Discriminant[Model]):
     def certificate_(self) -> Certificate | DualityCertificate:
         check_is_fitted(self)
         certificate: Certificate | DualityCertificate = self.estimator_.certificate_
-        if any(lookup.out_of_fold for lookup in self.encoder_._encoding.lookups):
+        if self.encoder_._encoding.out_of_fold:
             return replace(certificate, scope=certificate.scope + FOLDED_SCOPE)
         return certificate
 
@@ -185,6 +216,76 @@ class TabularFDA(Discriminant[Model]):
         names = None if given is None else np.asarray(given, dtype=object)
         return self.encoder_.get_feature_names_out(names)
 
+    def summary(self, feature_names: ArrayLike | None = None) -> Report:
+        """The classical statistics of the fit, and an account of every column.
+
+        Parameters
+        ----------
+        feature_names : array-like of shape (n_features,), default=None
+            By default the columns of the training data, or else x0, x1 and so on.
+
+        Returns
+        -------
+        object
+            As for the other estimators, with ``columns`` from `ColumnEncoder.summary`.
+        """
+        return replace(super().summary(feature_names), columns=self.encoder_.summary(feature_names))
+
+    @available_if(_selects)  # type: ignore[untyped-decorator]
+    def get_support(self, indices: bool = False) -> Array:
+        """The columns that a sparse estimator has selected.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Return their positions instead of a mask.
+
+        Returns
+        -------
+        ndarray of shape (n_features,), or (n_selected,) for indices
+        """
+        check_is_fitted(self)
+        selected = self.encoder_._encoding.owners[self.estimator_.get_support()]
+        mask = np.isin(np.arange(self.n_features_in_), selected)
+        return np.flatnonzero(mask) if indices else mask
+
+    @available_if(_selects)  # type: ignore[untyped-decorator]
+    def feature_table(
+        self,
+        stability: ArrayLike | Mapping[str, float] | None = None,
+        *,
+        feature_names: ArrayLike | None = None,
+    ) -> Table:
+        """A row for each column that a sparse estimator has selected, the most important first.
+
+        Parameters
+        ----------
+        stability : array-like of shape (n_features,) or mapping by name, default=None
+            From `nfda.evaluation.selection_frequencies`.
+        feature_names : array-like of shape (n_features,), default=None
+            By default the columns of the training data, or else x0, x1 and so on.
+
+        Returns
+        -------
+        dict of columns
+            ``feature`` and ``column`` are the name and position. ``importance`` is the sum over
+            its encoded features, of which ``strongest`` is the first. Then come ``frequency`` if
+            ``stability`` is given, and ``covariate`` if there are any. A column may act both ways,
+            so it has no one weight: see `nfda.plots.plot_shapes`.
+        """
+        encoded = self._feature_names(feature_names)
+        names = self.encoder_._column_names(feature_names)
+        importances = self.estimator_.feature_importances_
+        owned = self.encoder_._encoding.owners == np.arange(len(names))[:, None]
+        table = Table(feature=names, column=np.arange(len(names)), importance=owned @ importances)
+        table["strongest"] = encoded[np.argmax(owned * importances, axis=1)]
+        if stability is not None:
+            table["frequency"] = stability_column(stability, names)
+        if self.estimator_._forced().any():
+            table["covariate"] = owned @ self.estimator_._forced()
+        rows = np.argsort(-table["importance"], kind="stable")[: self.get_support().sum()]
+        return Table({name: column[rows] for name, column in table.items()})
+
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
         check_is_fitted(self)
         positions = self.encoder_._positions(X)
@@ -195,11 +296,11 @@ class TabularFDA(Discriminant[Model]):
         check_is_fitted(self)
         parameters = self.get_params(deep=False)
         if self.estimator is not None:
-            self.estimator._check_savable()
+            check_savable(self.estimator)
             parameters["estimator"] = Saved(
                 self.estimator._saved_as, self.estimator.get_params(deep=False), None, None, {}
             )
-        self.estimator_._check_savable()
+        check_savable(self.estimator_)
         parts = {"encoder_": self.encoder_._saved(), "estimator_": self.estimator_._saved()}
         return Saved(self._saved_as, parameters, None, None, saved_attributes(self) | parts)
 
@@ -218,6 +319,11 @@ class TabularFDA(Discriminant[Model]):
             string, with "" for a gap. Dates and durations are float64 seconds, counted for dates
             from 1970 in UTC, with NaN for a gap as for numbers. A table of numbers with no names
             has one input, ``X``. The outputs are ``embedding``, ``probabilities`` and ``label``.
+
+        Raises
+        ------
+        ValueError
+            If a column is read as words.
         """
         model = self._model
         names = getattr(self, "feature_names_in_", None)

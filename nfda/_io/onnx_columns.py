@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._chunks import Array
-from .._data.columns import EMPTY, NUMBERS, TEXT
+from .._data.columns import EMPTY, NUMBERS, TEXT, plain_name
 from .._features.encoding import PERIODS, Encoding, Lookup, Slots, phase_origin
 from .onnx import ML_DOMAIN, OUTPUTS, Graph, Port, finished_graph
 from .._model.records import Model
@@ -22,23 +22,28 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/engine/io/onnx_columns.ipynb #5b848d6f
 def _among_text(op: Graph, cells: str, slots: Slots) -> str:
+    place = {name(point): i for name in (plain_name, str) for i, point in enumerate(slots.points)}
+    place[""] = slots.count - 1
     return op(
         "LabelEncoder",
         cells,
         domain=ML_DOMAIN,
-        keys_strings=[*slots.points, ""],
-        values_int64s=[*range(len(slots.points)), slots.count - 1],
+        keys_strings=list(place),
+        values_int64s=list(place.values()),
         default_int64=len(slots.points),
     )
 
 
 def _among_numbers(op: Graph, x: str, slots: Slots, dtype: DTypeLike) -> str:
     points = slots.points
+    finite = op("Equal", op("Sub", x, x), 0.0)
     if slots.cycle:
         x = op("Sub", x, phase_origin(slots.cycle))
         turns = op("Floor", op("Div", x, PERIODS[slots.cycle]))
         x = op("Sub", x, op("Mul", turns, PERIODS[slots.cycle]))
     if slots.categorical:
+        dtype = np.float32 if slots.has_decimal_codes else dtype
+        x = op.cast(op.cast(x, dtype), np.float64)
         points = points.astype(dtype).astype(np.float64)  # as the input will hold them
         if np.any(np.diff(points) == 0):
             raise ValueError(f"Column {slots.column} has codes too long for float32; use float64.")
@@ -49,7 +54,6 @@ def _among_numbers(op: Graph, x: str, slots: Slots, dtype: DTypeLike) -> str:
         widths = np.diff(points, append=np.inf)
         passed = op("Min", op("Max", op("Div", op("Sub", x, points), widths), 0.0), 1.0)
         position = op.sum(passed, 1, keep=True)
-    finite = op("Equal", op("Sub", x, x), 0.0)
     return op("Where", finite, position, slots.count - 1.0)
 
 
@@ -66,6 +70,12 @@ def _features(op: Graph, cells: str, lookup: Lookup, dtype: DTypeLike) -> str:
     beyond = op("Where", op("Equal", op("Abs", x), np.inf), np.nan, beyond)
     steps = np.diff(lookup.table, axis=0, append=0)
     return op("Add", row_of(lookup.table, below), op("Mul", beyond, row_of(steps, below)))
+
+
+def _in_local_time(op: Graph, seconds: str, clock: Array) -> str:
+    starts, offsets = clock
+    steps = op("Where", op("Less", seconds, starts), 0.0, np.diff(offsets, prepend=0))
+    return op("Add", seconds, op.sum(steps, 1, keep=True))
 
 
 def _input_names(names: Array | None, n_columns: int) -> list[str]:
@@ -85,6 +95,12 @@ def table_to_onnx(
     encoding: Encoding, names: Array | None, model: Model, classes: Array, dtype: DTypeLike
 ) -> "ModelProto":
     """An ONNX model from the raw columns to the embedding, probabilities and labels."""
+    for words in encoding.texts:
+        title = words.column if names is None else repr(names[words.column])
+        raise ValueError(
+            f"Column {title} is read as words, which ONNX cannot do. Use save, or fit with "
+            "text_features=None."
+        )
     op = Graph(dtype)
     type_of: dict[str, DTypeLike] = {NUMBERS: dtype, EMPTY: dtype, TEXT: object}
     types = [type_of.get(kind, np.float64) for kind in encoding.kinds]
@@ -94,6 +110,8 @@ def table_to_onnx(
     else:
         cells = _input_names(names, len(types))
         ports = [Port(name, kind, 1) for name, kind in zip(cells, types, strict=True)]
+    for j, clock in encoding.clocks.items():
+        cells[j] = _in_local_time(op, cells[j], clock)
     blocks = [
         _features(op, cells[lookup.slots.column], lookup, types[lookup.slots.column])
         for lookup in encoding.lookups

@@ -72,11 +72,12 @@ class Labels:
 def labels_of(held: HeldOut, summary: Summary) -> Labels:
     shares = held.shares(summary.counts)
     rates = np.bincount(held.codes, shares, len(summary.counts))
-    draws = np.bincount(held.codes, held.weights / summary.one_draw(held.codes, held.weights))
+    units = summary.units
+    rows = np.bincount(held.codes, minlength=len(rates))
+    draws = rows * units.mean_draws
+    draws = np.where(units.mean_draws > 1, np.minimum(draws, units.class_draws), draws)
     present = np.flatnonzero(draws)
-    total = np.max(
-        draws[present] / rates[present]
-    )  # so that no class counts for less than its rows
+    total = np.max(draws[present] / rates[present])  # no class counts for less than its draws
     return Labels(held.codes, total * shares, np.log(np.maximum(rates, NEGLIGIBLE)))
 
 

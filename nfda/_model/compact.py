@@ -30,7 +30,6 @@ from nfda._solvers.exchange import (
     PROVED,
     SETTLED,
     Layers,
-    most_boxes,
     square_correlations,
 )
 from .._solvers.sliding import DecayProblem
@@ -72,6 +71,7 @@ def certify_decay(
     lam: float,
     everything: bool,
     rows: ArrayRows,
+    n_boxes: float,
 ) -> DualityCertificate:
     """From the network's `outputs` on the problem's rows."""
     n = len(outputs)
@@ -90,7 +90,7 @@ def certify_decay(
     if everything and problem.degree == 2:
         floor_of_all = floor(square_correlations(problem, R)[0][0])
     elif everything:
-        limits = PROVED * lam, SETTLED - 1, LAST_SEARCH * most_boxes(n), rows.progress
+        limits = PROVED * lam, SETTLED - 1, LAST_SEARCH * n_boxes, rows.progress
         floor_of_all = floor(search_sphere(dense(problem.inputs), n * R, *limits).bound)
     n_neurons = len(layers.second)
     scope = _scope(problem.degree, everything, n_neurons, lam)

@@ -15,16 +15,17 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from .._checks import check_number
-from .._choices.sparsity import Selection, SparseMethod, n_selected
+from .._choices.sparsity import Selection, SparseMethod
 from .._chunks import Array
+from .._data.groups import Grouping
 from .._data.rows import ArrayRows
-from .._data.samples import LEAST_CLASS_ROWS, distinct_positions
+from .._data.samples import distinct_positions
 from .._data.summary import Summary, summarise
+from .._data.units import dealt_weights
 from .._features.design import Design
 from .calibration import fisher_evidence, fit_temperature, labels_of
 from .linear import score_readout, sparse_map
@@ -40,23 +41,19 @@ DEFAULT_FOLDS = 5  # scikit-learn's meaning of cv=None
 
 
 def dealt_folds(design: Design, n_folds: int) -> Iterator[Fold]:
-    """Stratified folds of the distinct rows. Classes of under three rows are never held out."""
+    """Stratified folds, with each distinct row's weight on one of its places in X."""
     sample = design.distinct
-    place = np.arange(len(sample.codes)) - np.searchsorted(sample.codes, sample.codes)
-    spare = np.bincount(sample.codes)[sample.codes] >= LEAST_CLASS_ROWS
-    for fold in range(n_folds):
-        held = sample.weights * (spare & (place % n_folds == fold))
-        if np.isfinite(design.summary.sketch.draw_weight):  # repeats are real, so share them out
-            held = sample.weights / n_folds
+    for held in dealt_weights(sample, design.summary.units, n_folds):
         weights = np.zeros((2, design.rows.shape[0]))
         weights[:, sample.X] = [sample.weights - held, held]
         yield weights[0], weights[1]
 
 
-def requested_folds(design: Design, cv: Any, groups: ArrayLike | None) -> Iterator[Fold]:
+def requested_folds(design: Design, cv: Any, groups: Any) -> Iterator[Fold]:
     """The folds that a `cv` argument asks for."""
     rows = design.rows
     cv = DEFAULT_FOLDS if cv is None else cv
+    groups = groups.groups if isinstance(groups, Grouping) else groups
     if isinstance(cv, Integral):
         check_number("cv", cv, 2, integer=True)
         if groups is None:
@@ -82,6 +79,7 @@ def cross_fit(
     """The held-out rows under each model that `solve` gives; nothing if no fold is usable."""
     rows = design.rows
     counts = design.summary.counts
+    units = design.summary.units
     scores = class_scores(counts)
     parts = []
     for train, test in folds:
@@ -90,9 +88,11 @@ def cross_fit(
         if seen.sum() < 2 or not test.any():
             continue
         plain = train / rows.class_weights[rows.codes]
-        training = ArrayRows(rows.X, rows.codes, plain, rows.classes)
+        training = ArrayRows(rows.X, rows.codes, plain, rows.classes, rows.grouping)
         training = training.weighted(rows.class_weights * seen)
         summary = summarise(training)
+        n_draws = round(units.n_draws * summary.n_distinct / design.summary.n_distinct)
+        summary = replace(summary, given=replace(units, n_draws=max(n_draws, 1)))
         fold = design.on(training, summary)
         held = distinct_positions(replace(rows, weights=test), summary)
         X = rows.X[held.X]
@@ -116,7 +116,9 @@ def _no_rows(design: Design) -> HeldOut:
 
 def held_out_rows(design: Design, selection: Selection, width: int, refit: bool) -> HeldOut:
     """Rows as new ones would look, from repeating the selection on folds."""
-    folds = dealt_folds(design, CALIBRATION_FOLDS if design.weight_sizes(selection.B).any() else 0)
+    if not design.weight_sizes(selection.B).any():
+        return _no_rows(design)
+    folds = dealt_folds(design, CALIBRATION_FOLDS)
     held = cross_fit(design, folds, lambda fold: [selection.repeat(fold)], width, refit)
     return held[0] if held else _no_rows(design)
 
@@ -157,7 +159,7 @@ def search_path(
     losses, errors, *spreads = np.transpose(
         [_loss_and_error(rows, design.summary) for rows in held]
     )
-    sizes = np.array([n_selected(B) for B in method.path(design, alphas)])
+    sizes = np.array([method.length(B) for B in method.path(design, alphas)])
     allowed = np.where(sizes <= (method.max_features or np.inf), losses, np.inf)
     best = int(np.argmax(allowed <= allowed.min() + LOSS_SLACK))
     if np.isfinite(allowed[best]):

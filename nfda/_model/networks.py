@@ -10,12 +10,11 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from scipy import sparse
 
 from .._choices.gates import to_user_units
 from .._choices.settings import Settings
-from .._chunks import Array, dense
-from .._data.rows import ArrayRows, Rows, Sample, row_hasher
+from .._chunks import Array, dense, floats, slices
+from .._data.rows import ArrayRows, Rows, Sample, row_hashes
 from .._data.samples import all_distinct
 from .._data.summary import Summary
 from .._features.feature_map import Basis, FeatureMap, PolyLift, ReluLift
@@ -111,9 +110,10 @@ def _recover(
 def _voting_rule(
     points: Array, rows: ArrayRows, n_neighbors: int, linear: LinearRule
 ) -> NeighborRule:
+    rows = replace(rows, grouping=None)  # equal rows share a point, whatever their groups
     distinct = rows.positions(np.full(len(rows.classes), np.inf), lambda X: np.zeros(X.shape[0]))
-    blank = sparse.csr_array((len(distinct.codes), rows.shape[1]))
-    unlabelled = distinct.hashes - row_hasher(rows.shape[1], rows.classes)(blank, distinct.codes)
+    parts = slices(len(distinct.X), rows.shape[1])
+    unlabelled = np.concatenate([row_hashes(floats(rows.X[distinct.X[part]])) for part in parts])
     voters = points[distinct.X], unlabelled, distinct.codes, distinct.weights
     return neighbor_rule(*voters, n_neighbors, linear)
 

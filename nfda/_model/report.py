@@ -49,9 +49,14 @@ class Table(dict[str, Array]):
 
     def _text(self, n_rows: int = PRINTED_ROWS, n_columns: int = PRINTED_ROWS) -> str:
         lines, note = self._lines(n_rows, n_columns)
+        remarks = []
+        if lines[0][-1] == "note":  # sentences would not fit in a column
+            lines[0].pop()
+            remarks = [f"{line[0]} {remark}." for line in lines[1:] if (remark := line.pop())]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         rows = ("  ".join(map(str.rjust, line, widths)) for line in lines)
-        return "\n".join([*rows, note]).rstrip("\n")
+        notes = (fill(remark, SCOPE_WIDTH, subsequent_indent="  ") for remark in remarks)
+        return "\n".join([*rows, *notes, note]).rstrip("\n")
 
     def _html(self, n_rows: int = PRINTED_ROWS, n_columns: int = PRINTED_ROWS) -> str:
         lines, note = self._lines(n_rows, n_columns)
@@ -97,9 +102,12 @@ class Report:
     structure : dict of columns, or None
         Each feature's correlation with each axis, the strongest first. A network fitted by
         ``partial_fit`` has none.
+    columns : dict of columns, or None
+        For a `TabularFDA`, how each column of the table was read, or why it was not used.
     wilks_lambda : float
         Over all the axes, kept or not.
     title, note : str
+        The note also says which rows were left out together.
     """
 
     title: str
@@ -108,6 +116,7 @@ class Report:
     structure: Table | None
     wilks_lambda: float
     note: str
+    columns: Table | None = None
 
     def _sections(self) -> list[tuple[str, Table, int, int]]:
         sections = [
@@ -117,6 +126,10 @@ class Report:
         if self.structure:
             heading = "Structure coefficients: each feature's correlation with the axes"
             sections.append((heading, self.structure, PRINTED_FEATURES, 1 + PRINTED_AXES))
+        if self.columns:
+            sections.append(
+                ("Columns", self.columns, len(self.columns["column"]), len(self.columns))
+            )
         return sections
 
     def __repr__(self) -> str:
@@ -163,7 +176,12 @@ def report(name: str, statistics: Statistics, labels: Array, priors: Array, name
     axes = _axes_table(statistics)
     wilks = float(axes["wilks_lambda"][0])
     title = f"{name}: {seen.sum()} classes, {len(names):,} features, Wilks' lambda {_cell(wilks)}"
-    note = f"{TRAINING_NOTE} {TEST_NOTE if statistics.tested_rank else NO_TEST_NOTE}"
+    notes = (
+        TRAINING_NOTE,
+        TEST_NOTE if statistics.tested_rank else NO_TEST_NOTE,
+        statistics.left_out,
+    )
+    note = " ".join(notes).strip()
     return Report(title, classes, axes, structure, wilks, note)
 
 # %% ../../nbs/engine/model/report.ipynb #31705b89

@@ -32,6 +32,7 @@ class Statistics:
     separations: Array  # of every axis, kept or not
     structure: Array | None  # (d, L); a network's stream cannot know it
     tested_rank: int = 0  # the rank of X if Bartlett's test holds, and else 0
+    left_out: str = ""  # which rows were left out together; older files do not say
 
     @property
     def mean(self) -> Array:
@@ -74,16 +75,15 @@ def describe(summary: Summary, outputs: Moments, axes: Array, products: Array | 
         spreads = np.sqrt(np.diag(embedded.between() + embedded.within()) / total)
         sizes = np.outer(summary.deviation, spreads)
         structure = np.divide(products / total, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-    return Statistics(
-        summary.plain_counts, summary.means, summary.deviation, embedded, separations, structure
-    )
+    columns = summary.plain_counts, summary.means, summary.deviation
+    return Statistics(*columns, embedded, separations, structure, left_out=summary.units.note)
 
 
 def testable_rank(summary: Summary, moments: Moments) -> int:
-    """The rank of X, or 0 if its rows are weighted, or too few for Bartlett's test."""
+    """The rank of X, or 0 if its rows are weighted, grouped or too few for Bartlett's test."""
     n_rows = summary.counts.sum()
     weighted = np.any(summary.sketch.weights % 1) or np.any(summary.counts != summary.plain_counts)
-    if weighted or n_rows > CHANCE_REPEATS * summary.n_draws:
+    if weighted or summary.units.grouped or n_rows > CHANCE_REPEATS * summary.n_draws:
         return 0
     _, _, within_shares = joint_axes(moments.between(), moments.within())
     return len(within_shares) if np.all(within_shares > NEGLIGIBLE) else 0

@@ -21,12 +21,13 @@ from scipy.sparse.linalg import aslinearoperator, svds
 from scipy.stats import chi2
 from sklearn.base import BaseEstimator
 from sklearn.manifold import TSNE
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import scale
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from .._checks import check_choice
 from .._chunks import Array, dense
-from .._data.columns import NUMBERS, read_columns
+from .._data.columns import NUMBERS, as_table
+from .._data.names import in_order
 from .._estimators.tabular_fda import TabularFDA
 from .._fisher.moments import class_residuals
 from .._pipelines import Chain, fitted_chain
@@ -77,7 +78,7 @@ def _remaining_variation(X: Any, Z: Array) -> Array:
     """The first principal component of the standardised X, once Z is regressed out."""
     X = check_array(X, accept_sparse="csr", ensure_min_features=2, input_name="second_axis")
     check_consistent_length(X, Z)
-    X = aslinearoperator(StandardScaler(with_mean=not issparse(X)).fit_transform(X))
+    X = aslinearoperator(scale(X, with_mean=not issparse(X)))
     known = aslinearoperator(np.linalg.qr(with_ones(Z))[0])
     left, size, _ = svds(X - known @ (known.T @ X), 1, rng=np.random.default_rng(0))
     return left[:, 0] * size * np.sign(left[np.abs(left).argmax(), 0])
@@ -216,10 +217,17 @@ def _has_two_numbers(chain: Chain) -> bool:
     return bool(model.n_features_in_ == 2)
 
 
+def _two_columns(model: Any, X: Any) -> Array:
+    if not isinstance(model, TabularFDA):
+        return dense(X)
+    columns = model.encoder_._encoding.read(in_order(as_table(X), model.encoder_._labels))
+    return np.column_stack([column.values for column in columns])
+
+
 def _winners(model: Any, plane: Array, on_inputs: bool) -> Array:
     if on_inputs and isinstance(model, TabularFDA):
         encoding = model.encoder_._encoding
-        plane = encoding(encoding.positions(list(read_columns(plane, encoding.declared))))
+        plane = encoding(encoding.positions(encoding.read(plane)))
     fitted = model._model
     return fitted.rule(fitted.embedding(plane) if on_inputs else plane).argmax(axis=1)
 
@@ -254,7 +262,7 @@ def plot_decision_regions(
     X = chain.inputs(X)
     points = np.asarray(chain.last.transform(X))
     if on_inputs := _has_two_numbers(chain):
-        points = dense(X)
+        points = _two_columns(chain.last, X)
         filled = ~np.isnan(points).any(axis=1)  # a row with a gap has no place in the plane
         if not filled.all():
             points = points[filled]

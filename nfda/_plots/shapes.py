@@ -87,7 +87,7 @@ def _chosen_lookups(
     for column in [columns] if isinstance(columns, str) else columns:
         own = [each for each in lookups if column in (each.slots.column, names[each.slots.column])]
         if not own:
-            raise ValueError(f"The model has no column {column!r}, or makes no use of it.")
+            raise ValueError(f"The model has no column {column!r}, or no shape for it.")
         chosen += own
     return chosen
 
@@ -108,7 +108,8 @@ def plot_shapes(
     ----------
     model : fitted TabularFDA or ColumnEncoder, or a pipeline with one
     columns : sequence of names or positions, or int, default=9
-        The columns to draw, or how many of the strongest. A date has a panel for each cycle.
+        The columns to draw, or how many of the strongest. A date has a panel for each cycle,
+        and a number that is also a code has two.
     class_names : sequence of shape (n_classes,) or mapping by label, default=None
     axes : sequence of matplotlib Axes, default=None
 
@@ -143,7 +144,8 @@ def plot_shapes(
         draw = _draw_levels if lookup.slots.categorical else _draw_curve
         draw(ax, lookup, lookup.effects[:, drawn], colors)
         name = shortened(str(titles[lookup.slots.column]), LONGEST_LABEL)
-        notes = [name, lookup.slots.cycle, "" if len(lookup.loadings) else "no clear shape"]
+        second = "as a code" if " code 1" in lookup.labels else ""
+        notes = [name, lookup.slots.cycle, second, "" if len(lookup.loadings) else "no clear shape"]
         ax.set_title(": ".join(filter(None, notes)), parse_math=False, size="medium")
     handles = [Line2D([], [], color=color) for color in colors]
     add_legend(panels[:PANELS_ACROSS][-1], handles, [names[k] for k in drawn])

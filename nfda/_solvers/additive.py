@@ -4,11 +4,13 @@
 
 # %% auto #0
 __all__ = ['GAP_TIE', 'SMOOTHING', 'OPTIMISM_FACTOR', 'SELF_AGREEMENT', 'MANY_LEVELS', 'SLIGHT_AGREEMENT', 'SWEEPS', 'Smoother',
-           'category_smoother', 'step_penalty', 'number_smoother', 'Shape', 'fit_shape', 'out_of_fold', 'fit_shapes']
+           'category_smoother', 'step_penalty', 'number_smoother', 'Shape', 'Evidence', 'fit_shape', 'category_shape',
+           'fit_shapes']
 
 # %% ../../nbs/engine/solvers/additive.ipynb #e3b78a34
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -69,6 +71,14 @@ class Shape:
     needs_folds: bool
 
 
+class Evidence(NamedTuple):
+    """What the rows stand for."""
+
+    weights: Array  # with a mean of 1 for a draw
+    draws: Array
+    groups: Array | None = None
+
+
 def _optimism(smoother: Smoother, squares: Array) -> Array:
     """e, from the rows' squared weighted residuals. Only neighbouring hats overlap."""
     hats = smoother.hats
@@ -82,12 +92,29 @@ def _optimism(smoother: Smoother, squares: Array) -> Array:
     return optimism + 2 * beside @ (axes[:-1] * axes[1:])
 
 
-def fit_shape(smoother: Smoother, residuals: Array, weights: Array, n_columns: int) -> Shape:
+def _group_optimism(
+    smoother: Smoother, weighted: Array, energies: Array, evidence: Evidence
+) -> Array:
+    axes = smoother.axes
+    within = np.zeros_like(energies)
+    for column in weighted.T:
+        sums = sparse.csr_array((column, (evidence.groups, range(len(column))))) @ smoother.hats
+        if smoother.categorical:
+            within += (sums * sums).sum(axis=0) @ (axes * axes)
+        else:
+            within += np.sum(axes * (sums.T @ sums @ axes), axis=0)
+    shares = np.bincount(cast(Array, evidence.groups), evidence.weights) / evidence.weights.sum()
+    return (within - shares @ shares * energies) / (1 - shares @ shares)
+
+
+def fit_shape(smoother: Smoother, residuals: Array, evidence: Evidence, n_columns: int) -> Shape:
     """The column's shape, which is zero if it fails a test."""
-    weighted = weights[:, None] * residuals
+    weighted = evidence.weights[:, None] * residuals
     coefficients = smoother.axes.T @ (smoother.hats.T @ weighted)
     energies = np.sum(coefficients**2, axis=1)
-    optimism = _optimism(smoother, np.sum(weighted**2, axis=1))
+    optimism = _optimism(smoother, np.sum(weighted**2, axis=1) / evidence.draws)
+    if evidence.groups is not None:
+        optimism = np.maximum(optimism, _group_optimism(smoother, weighted, energies, evidence))
     factors = 1 / (1 + SMOOTHING[:, None] * smoother.roughness)
     gains = (2 * factors - factors**2) @ energies - 2 * OPTIMISM_FACTOR * factors @ optimism
     best = factors[gains.argmax()]
@@ -101,25 +128,25 @@ def fit_shape(smoother: Smoother, residuals: Array, weights: Array, n_columns: i
     return Shape(values, SMOOTHING[gains.argmax()], bool(needs_folds))
 
 
-def out_of_fold(
-    hats: sparse.csr_array, residuals: Array, weights: Array, smoothing: float, folds: Array
+def category_shape(
+    hats: sparse.csr_array, residuals: Array, weights: Array, smoothing: float
 ) -> Array:
-    """(n, L): a category's shape at each row, fitted without the row's fold."""
-    values = np.empty_like(residuals)
-    for fold in np.unique(folds):
-        others = weights * (folds != fold)
-        shape = hats.T @ (others[:, None] * residuals) / (others @ hats + smoothing)[:, None]
-        values[folds == fold] = hats[folds == fold] @ shape
-    return values
+    """(n_slots, L), for other weights than the smoother's."""
+    return hats.T @ (weights[:, None] * residuals) / (weights @ hats + smoothing)[:, None]
 
 # %% ../../nbs/engine/solvers/additive.ipynb #3b4b8955
 SWEEPS = 4  # the shapes are only features, so they need not converge
 
 
 def fit_shapes(
-    smoothers: Sequence[Smoother], scores: Array, weights: Array, progress: Progress
+    smoothers: Sequence[Smoother],
+    scores: Array,
+    evidence: Evidence,
+    n_columns: int,
+    progress: Progress,
 ) -> tuple[list[Shape], Array]:
-    """Each column's shape, and the residuals, for scores of unit variance and weights of mean 1."""
+    """Each column's shape, and the residuals, for scores of unit variance."""
+    weights = evidence.weights
     residuals = scores.copy()
     shapes: dict[int, Shape] = {}
     for sweep in range(SWEEPS):
@@ -128,6 +155,6 @@ def fit_shapes(
             if sweep:
                 residuals += smoother.hats @ shapes[j].values
             residuals -= weights @ residuals / weights.sum()
-            shapes[j] = fit_shape(smoother, residuals, weights, len(smoothers))
+            shapes[j] = fit_shape(smoother, residuals, evidence, n_columns)
             residuals -= smoother.hats @ shapes[j].values
     return list(shapes.values()), residuals

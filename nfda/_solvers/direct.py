@@ -18,11 +18,20 @@ from .._chunks import Array, dense, slices, spans
 from .._data.rows import Block, Remote, Sample
 from .._data.samples import all_distinct, draw_sample
 from .._data.summary import Summary
+from .._data.units import Units
 from .._features.feature_map import FeatureMap
 from .._features.products import kernel
 from .._fisher.moments import score_targets
-from .leave_one_out import leave_out, leave_out_last, removable, walk_penalty
+from nfda._solvers.leave_one_out import (
+    Leaving,
+    leave_out,
+    leave_out_last,
+    leaving_of,
+    removable,
+    walk_penalty,
+)
 from .problem import Penalty, Problem
+from .refits import fold_moments, refitted
 from .ridge import DualRidge, Inverse, invert
 from .solution import HeldOut, tuning_outputs
 from .tiled import lifted_sum, tiled_ridge
@@ -36,7 +45,12 @@ class Regression(NamedTuple):
     held_out: HeldOut
 
 
-def _primal(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Regression:
+def _removed(problem: Problem, units: Units, tuning: Remote[Sample]) -> Array:
+    removed, codes = tuning.run(lambda sample: (removable(units, sample), sample.codes))
+    return removed * problem.class_factors[codes]
+
+
+def _primal(problem: Problem, units: Units, tuning: Remote[Sample]) -> Regression:
     features = problem.features
     counts, means = problem.class_means
     mean = counts @ means / counts.sum()
@@ -60,13 +74,15 @@ def _primal(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Regre
         inverse = invert(scatter.copy() if problem.penalty.provisional else scatter, beta)
         W = inverse(score_targets(counts, means))
         rows = tuning_outputs(problem, tuning, W)
-        if beta:
-            removed = (
-                removable(summary, rows.codes, rows.weights) * problem.class_factors[rows.codes]
-            )
-            rows = leave_out(rows, tuning.run(leverages, inverse), removed)
+        if beta and folds:
+            rows = refitted(rows, folds, features.lifted, tuning, beta)
+        elif beta:
+            rows = leave_out(rows, tuning.run(leverages, inverse), _removed(problem, units, tuning))
         return (W, inverse.floor), rows
 
+    folds = None
+    if units.grouped and problem.penalty.beta:
+        folds = fold_moments(problem.rows, features.lifted, width, problem.class_factors)
     scatter = problem.total(total_scatter, result_size=width**2)
     penalty, (W, floor), held_out = walk_penalty(trial, problem.penalty)
     return Regression(penalty, W, floor, held_out)
@@ -77,6 +93,7 @@ def _dual(
     features: FeatureMap,
     class_factors: Array,
     penalty: Penalty,
+    units: Units,
     last: Array,
     removed: Array,
 ) -> Regression:
@@ -84,11 +101,16 @@ def _dual(
     others = np.flatnonzero(~np.isin(sample.hashes, last))
     by_hash = np.argsort(sample.hashes)
     order = np.r_[others, by_hash[np.searchsorted(sample.hashes, last, sorter=by_hash)]]
+    leaving = Leaving(removed if penalty.beta else 0 * removed)
+    if units.grouped and penalty.beta:
+        order = np.arange(len(order))
+        leaving = leaving_of(units, sample, removed)
     codes = sample.codes[order]
     weights = sample.weights[order] * class_factors[codes]
     parts = spans(len(order), budgets.KERNEL_TILE)
     blocks = [(part, features.factors(sample.X[order[part]])) for part in parts]
-    if len(order) > budgets.DUAL_ROWS and penalty.beta and not penalty.provisional:
+    settled = penalty.beta and not penalty.provisional
+    if len(order) > budgets.DUAL_ROWS and settled and not units.grouped:
         with suppress(np.linalg.LinAlgError), np.errstate(over="ignore", invalid="ignore"):
             W, fitted, leverages = tiled_ridge(blocks, codes, weights, penalty.beta, len(last))
             return Regression(penalty, W, penalty.beta, leave_out(fitted, leverages, removed))
@@ -101,7 +123,7 @@ def _dual(
 
     def trial(beta: float) -> tuple[tuple[Array, float], HeldOut]:
         inverse = invert(K.copy() if penalty.provisional else K, beta)
-        held_out = leave_out_last(dual, inverse, removed if beta else 0 * removed)
+        held_out = leave_out_last(dual, inverse, leaving)
         return (dual.solve(inverse), inverse.floor), held_out
 
     chosen, (alpha, floor), held_out = walk_penalty(trial, penalty)
@@ -113,12 +135,12 @@ def regress_directly(
 ) -> Regression:
     """The regression, at the penalty that the held-out rows prefer if it was provisional."""
     if solver == "primal":
-        return _primal(problem, summary, tuning)
-    last, codes, weights = tuning.run(lambda sample: (sample.hashes, sample.codes, sample.weights))
-    removed = removable(summary, codes, weights) * problem.class_factors[codes]
+        return _primal(problem, summary.units, tuning)
+    last = tuning.run(lambda sample: sample.hashes)
+    leaving = summary.units, last, _removed(problem, summary.units, tuning)
 
     def regress(rows: Remote[Sample], penalty: Penalty) -> Regression:
-        return rows.run(_dual, problem.features, problem.class_factors, penalty, last, removed)
+        return rows.run(_dual, problem.features, problem.class_factors, penalty, *leaving)
 
     penalty = problem.penalty
     if penalty.provisional and summary.n_distinct > budgets.WALK_ALL_ROWS:

@@ -80,8 +80,9 @@ def _better_neurons(problem: DecayProblem, R: Array, starts: Array, lam: float) 
     return W[:, ~np.triu(W.T @ W > ALIKE, 1).any(axis=0)][:, :NEW_NEURONS]
 
 
-def most_boxes(n_rows: int) -> float:
-    return budgets.SPHERE_WORK / (n_rows + budgets.BOX_OVERHEAD)
+def most_boxes(n_rows: int, automatic: bool = False) -> float:
+    affordable = budgets.SPHERE_WORK / (n_rows + budgets.BOX_OVERHEAD)
+    return min(affordable, budgets.AUTOMATIC_BOXES_PER_ROW * n_rows) if automatic else affordable
 
 
 def best_relu_network(
@@ -91,10 +92,11 @@ def best_relu_network(
     most: int,
     rng: np.random.Generator,
     progress: Progress,
+    n_boxes: float,
 ) -> Layers:
     """Exchange neurons until none is found that would help, or a budget is spent."""
     n_rows = len(problem.roots)
-    boxes_left = (1 - LAST_SEARCH) * most_boxes(n_rows)
+    boxes_left = (1 - LAST_SEARCH) * n_boxes
     for done in np.arange(MOST_ROUNDS) / MOST_ROUNDS:
         progress.report("exchanging neurons", done=done)
         R = problem.residuals(*layers)

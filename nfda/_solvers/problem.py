@@ -34,7 +34,6 @@ class Penalty:
     beta: float
     curve: Array | None = None  # (2, n_betas): the penalties tried, and their estimated errors
     provisional: bool = False  # chosen on some of the rows, so the solver should look again
-    leeway: float = 0.0  # the share of the held-out loss that it may give up for each step down
 
 
 def _factors(
@@ -63,6 +62,7 @@ class Problem:
     n_components: int
     within: str = "pooled"
     excluded: tuple[Remote[Sample], Array] | None = None  # rows, and how much of each to leave out
+    kept_folds: Array | None = None  # (n_folds, K) of bool: what stays of each fold of the groups
     cache: Cache = field(default_factory=dict)
 
     def with_penalty(self, penalty: Penalty) -> Self:
@@ -91,14 +91,17 @@ class Problem:
         # Dask sends `work` to its workers, so it must not refer to `self` and all the rows.
         features = self.features
         class_factors = self.class_factors
+        kept_folds = self.kept_folds
         classes = self.rows.classes
         center = features.basis.center if isinstance(features.lift, ReluLift) else None
         keep = dtype == np.float32 and self._worth_caching()
 
         def work(cache: Cache | None, block: Block) -> T:
             G, U = _factors(features, block, dtype, {} if cache is None else cache, keep)
-            weighted = block._replace(weights=block.weights * class_factors[block.codes])
-            return function(G.astype(dtype, copy=False), U, weighted)
+            weights = block.weights * class_factors[block.codes]
+            if kept_folds is not None:
+                weights *= kept_folds[block.groups % len(kept_folds), block.codes]
+            return function(G.astype(dtype, copy=False), U, block._replace(weights=weights))
 
         def share(sample: Sample, weights: Array) -> T:
             rows = ArrayRows(sample.X, sample.codes, weights, classes)

@@ -51,6 +51,12 @@ class CholeskyInverse:
         corner = lapack.dtrtri(self.triangle[-count:, -count:])[0]
         return 1 - self.floor * np.einsum("ij,ij->i", corner, corner)
 
+    def residual_maker(self) -> Array:
+        """The identity less `matrix` times the inverse, which is beta times the inverse."""
+        root = lapack.dtrtri(self.triangle)[0]
+        root *= np.sqrt(self.floor)
+        return root @ root.T
+
 
 @dataclass(frozen=True)
 class SpectralInverse:
@@ -79,6 +85,9 @@ class SpectralInverse:
 
     def leverages(self, count: int) -> Array:
         return self.vectors[-count:] ** 2 @ self._kept
+
+    def residual_maker(self) -> Array:
+        return np.eye(len(self.vectors)) - self.vectors * self._kept @ self.vectors.T
 
 
 Inverse: TypeAlias = CholeskyInverse | SpectralInverse

@@ -64,7 +64,9 @@ class Stream:
         counts = move(self.moments.counts)
         scatters = old.scatters if self.within == "pooled" else move(old.scatters)
         summary = replace(self.summary, counts=counts, means=move(self.summary.means))
-        summary = replace(summary, plain_counts=move(summary.plain_counts))
+        codes = np.searchsorted(classes, self.classes)[summary.sketch.codes]
+        sketch = replace(summary.sketch, codes=np.minimum(codes, len(classes) - 1))
+        summary = replace(summary, plain_counts=move(summary.plain_counts), sketch=sketch)
         moments = Moments(counts, move(old.means), scatters)
         return replace(self, classes=classes, summary=summary, moments=moments)
 
@@ -83,7 +85,7 @@ def stream_of(rows: Rows, summary: Summary, features: Basis | FeatureMap, within
     center = features.center if isinstance(features, Basis) else None
 
     def describe(block: Block) -> Moments:
-        X, codes, weights, _ = block
+        X, codes, weights, *_ = block
         parts = slices(len(codes), width, least=width)
         each = (class_moments(lift(X[p]), codes[p], weights[p], n_classes, within) for p in parts)
         return reduce(merge, each)

@@ -19,9 +19,15 @@ from .._data.samples import all_distinct, distinct_positions
 from .._data.summary import Summary
 from .._features.feature_map import Basis
 from .._fisher.moments import class_moments, within_factors
-from .leave_one_out import gcv_penalty, leave_out_last, removable
+from nfda._solvers.leave_one_out import (
+    gcv_penalty,
+    leave_out_last,
+    leaving_of,
+    removable,
+    walk_penalty,
+)
 from .ridge import DualRidge, SpectralInverse
-from .solution import Solution, solution_of
+from .solution import HeldOut, Solution, solution_of
 
 # %% ../../nbs/engine/solvers/wide.ipynb #6fd378a6
 def _column_blocks(X: Matrix, used: Array, basis: Basis, centre: Array) -> Iterator[Matrix]:
@@ -36,6 +42,7 @@ def solve_wide(
 ) -> Solution:
     """Regress the class scores on the basis's features."""
     centre = summary.origin[basis.columns]
+    units = summary.units
 
     def regress(X: Matrix, used: Array, sample: Sample) -> Solution:
         blocks = partial(_column_blocks, X, used, basis, centre)
@@ -43,16 +50,18 @@ def solve_wide(
         factors = within_factors(summary.counts, within)[sample.codes]
         dual = DualRidge(K.copy(), sample.codes, sample.weights * factors)
         values, vectors = dual.spectrum
+        leaving = leaving_of(units, sample, removable(units, sample) * factors)
+
+        def trial(beta: float) -> tuple[Array, HeldOut]:
+            inverse = SpectralInverse(values, vectors, beta)
+            return dual.solve(inverse), leave_out_last(dual, inverse, leaving)
+
         penalty = gcv_penalty(beta, values, dual.projected, summary.n_draws)
-        inverse = SpectralInverse(values, vectors, penalty.beta)
-        alpha = dual.solve(inverse)
+        penalty, alpha, held_out = walk_penalty(trial, replace(penalty, provisional=units.grouped))
         W = np.vstack([block.T @ alpha for block in blocks()])
         embedded = class_moments(K @ alpha, sample.codes, sample.weights, len(dual.counts), within)
         solution = replace(solution_of(W, embedded, penalty, n_components, within), solver="dual")
-        if not penalty.beta:
-            return solution
-        removed = removable(summary, sample.codes, sample.weights) * factors
-        return replace(solution, held_out=leave_out_last(dual, inverse, removed))
+        return replace(solution, held_out=held_out) if penalty.beta else solution
 
     if isinstance(rows, ArrayRows):
         distinct = distinct_positions(rows, summary)
