@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from nfda import NeuralFDA
 from nfda._data.rows import ArrayRows
-from nfda._solvers.problem import plain_problem
+from nfda._solvers.ridge.scores import plain_problem
 from nfda.datasets import load_dataset
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
@@ -33,9 +33,9 @@ def operator_speed() -> tuple[float, float]:
     """GFLOP/s of cg's product S_W W in the paper's setting, and of a plain float32 product."""
     data, rng = load_dataset("mnist"), np.random.default_rng(0)
     rows = ArrayRows(data.X / 255, data.y, np.ones(60_000), np.arange(10))
-    problem = plain_problem(rows, rng.normal(size=(785, 20)), beta=1.0)
+    problem = plain_problem(rows, rng.normal(size=(785, 20)))
     W, A = rng.normal(size=(785 * 20, 9)), rng.random((3000, 3000), np.float32)
-    times = [(timed(problem.scatter, W, np.float32)[1], timed(np.dot, A, A)[1]) for _ in range(8)]
+    times = [(timed(problem.scatter, W, "float32")[1], timed(np.dot, A, A)[1]) for _ in range(8)]
     ours, plain = np.median(times, axis=0)
     return 4 * 60_000 * W.size / ours / 1e9, 2 * 3000**3 / plain / 1e9
 

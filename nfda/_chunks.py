@@ -30,7 +30,7 @@ U = TypeVar("U")
 
 
 def spans(length: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, length, step)]
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def slices(length: int, width: int, least: int = 1) -> list[slice]:

@@ -11,14 +11,14 @@ from typing import Any, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from . import _budgets as budgets
 from ._chunks import Array, Matrix, dense, slices
 from ._data.columns import numbers_needed
 from ._data.names import validate_data
 from ._estimators.base import Discriminant
 from ._estimators.tabular_fda import TabularFDA
-from ._model.embeddings import LinearMap, RayNetwork
+from ._features.embeddings import LinearMap, RayNetwork
 from ._pipelines import Chain, fitted_chain
+from ._plan import Effort
 from .theory._network import Network
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5
@@ -34,7 +34,7 @@ def _column_importance(model: TabularFDA, X: Any) -> Array:
         for part, span in encoding.spans()
     ]
     squares = np.zeros(model.n_features_in_)
-    for rows in slices(len(features), max(encoding.width, budgets.MOST_GATES)):
+    for rows in slices(len(features), max(encoding.width, Effort().most_gates)):
         for gradient in embedding.gradients(features[rows]):
             for column, span, covariance in blocks:
                 squares[column] += np.vdot(gradient[:, span] @ covariance, gradient[:, span])
@@ -47,7 +47,7 @@ def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
     X = validate_data(model, X, reset=False, accept_sparse="csr", ensure_min_samples=2)
     origin = dense(X[:1])
     sums = np.zeros((3, X.shape[1]))
-    for part in slices(X.shape[0], max(X.shape[1], budgets.MOST_GATES)):
+    for part in slices(X.shape[0], max(X.shape[1], Effort().most_gates)):
         rows = dense(X[part])
         sums[0] += np.sum(rows - origin, axis=0)
         sums[1] += np.sum((rows - origin) ** 2, axis=0)

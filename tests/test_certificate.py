@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from nfda import NeuralFDA, fisher_ratio
-from nfda._model import networks
+from nfda._features.relu import ReluLift
 from nfda.datasets import make_spirals
 from nfda.theory import lift_poly, lift_relu, with_ones
 
@@ -124,8 +124,8 @@ def test_a_broken_network_is_caught(monkeypatch, blobs):
         ray = real(*arguments)
         return type(ray)(ray.basis, ray.gates, ray.weights, 1e-9 * ray.steps, ray.offset)
 
-    real = networks.recover_ray
-    monkeypatch.setattr(networks, "recover_ray", lazy_recovery)
+    real = ReluLift.network
+    monkeypatch.setattr(ReluLift, "network", lazy_recovery)
     with pytest.warns(ConvergenceWarning, match="network's log Fisher ratio"):
         NeuralFDA(n_gates=10, random_state=0).fit(*blobs[:2])
 

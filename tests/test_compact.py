@@ -20,7 +20,7 @@ from nfda import CompactFDA, TabularFDA, _budgets, theory
 from nfda._choices.rank import _rounded
 from nfda._data.rows import ArrayRows
 from nfda._data.summary import summarise
-from nfda._features.feature_map import identity_basis
+from nfda._features.basis import identity_basis
 from nfda.datasets import make_spirals
 
 MOONS = make_moons(150, noise=0.2, random_state=0)

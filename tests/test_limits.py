@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from nfda import FisherLDA, NeuralFDA, _budgets, _chunks, _progress
 from nfda._chunks import map_chunks
 from nfda._data.rows import ArrayRows
-from nfda._solvers.problem import plain_problem
+from nfda._solvers.ridge.scores import plain_problem
 
 
 @pytest.mark.parametrize(
@@ -138,8 +138,8 @@ def test_a_sparse_pass_takes_whole_blocks_as_they_are(rng):
     """A dense block of this width would have sixteen rows."""
     X = sparse.random_array((3000, 200_000), density=5e-5, format="csr", rng=rng)
     rows = ArrayRows(X, np.zeros(3000, int), np.ones(3000), np.arange(1))
-    problem = plain_problem(rows, rng.normal(size=(200_001, 2)), 1.0)
-    assert problem.total(lambda G, U, block: [U.nnz]) == [X.nnz + 3000]
+    problem = plain_problem(rows, rng.normal(size=(200_001, 2)))
+    assert problem.total(lambda batch: [batch.lifted.U.nnz]) == [X.nnz + 3000]
 
 
 @pytest.mark.parametrize("stream", [None, io.StringIO()])

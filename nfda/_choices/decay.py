@@ -4,8 +4,8 @@ r"""Follow $\lambda$ down on part of the rows, and stop when the others no longe
 
 # %% auto #0
 __all__ = ['DECAY_FOLDS', 'WILD_NORM', 'WIDTH_PER_ROOT', 'WIDER', 'PATH_STEPS', 'SETTLING_STEPS', 'LAST_STEPS', 'PATH_LENGTH',
-           'PATH_SLACK', 'PATIENCE', 'CLEAR_RISE', 'FIRST_CLIMB', 'sliding_width', 'Table', 'held_out_weights', 'Decay',
-           'choose_decay']
+           'PATH_SLACK', 'PATIENCE', 'CLEAR_RISE', 'FIRST_CLIMB', 'sliding_width', 'DecayRows', 'held_out_weights',
+           'Decay', 'choose_decay']
 
 # %% ../../nbs/engine/choices/decay.ipynb #6613a367
 from dataclasses import dataclass
@@ -21,8 +21,7 @@ from .._data.samples import RARE_CLASS_ROWS
 from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS, Units, dealt_weights
 from .._progress import Progress
-from .._solvers.leave_one_out import BETA_STEP
-from nfda._solvers.sliding import (
+from nfda._solvers.decay.sliding import (
     DecayProblem,
     climb,
     decay_problem,
@@ -31,7 +30,8 @@ from nfda._solvers.sliding import (
     ridge_layer,
     slide,
 )
-from .._solvers.solution import HeldOut
+from .._solvers.ridge.penalty import BETA_STEP
+from .._solvers.ridge.scores import HeldOut
 from ..theory import class_scores
 
 # %% ../../nbs/engine/choices/decay.ipynb #4092073a
@@ -49,7 +49,7 @@ def sliding_width(max_neurons: int | str, n_rows: int, n_classes: int) -> int:
 
 
 @dataclass(frozen=True)
-class Table:
+class DecayRows:
     """The distinct rows' inputs, by class and then in an order that is as good as random."""
 
     inputs: Matrix
@@ -141,7 +141,11 @@ class Decay(NamedTuple):
 
 
 def _held_out(
-    table: Table, folds: list[Array], problems: list[DecayProblem], layers: list[Array], lam: float
+    table: DecayRows,
+    folds: list[Array],
+    problems: list[DecayProblem],
+    layers: list[Array],
+    lam: float,
 ) -> HeldOut:
     codes = table.sample.codes
     # A class that could spare no row is placed by its training rows.
@@ -156,7 +160,7 @@ def _held_out(
 
 
 def choose_decay(
-    table: Table,
+    table: DecayRows,
     summary: Summary,
     weight_decay: float | str,
     width: int,

@@ -14,12 +14,13 @@ import numpy as np
 from .gates import distinct_gates, gaussian_draw
 from .._chunks import Array, map_chunks
 from .._data.rows import ArrayRows, Sample
-from .._features.feature_map import Basis
-from .._features.products import forward
-from .._fisher.moments import score_targets
-from .._solvers.cg import Preconditioner, cg_steps, regression_weights
-from .._solvers.problem import plain_problem
-from ..theory import class_scores, with_ones
+from .._data.summary import summarise
+from .._features.basis import Basis, identity_basis
+from .._features.relu import ReluLift
+from .._solvers.ridge.cg import Preconditioner, cg_steps, regression_weights
+from .._solvers.ridge.problem import Problem
+from .._solvers.ridge.scores import ClassScores, class_targets
+from ..theory import with_ones
 from ..theory._enumeration import row_space
 from ..theory._patterns import row_kronecker
 
@@ -61,17 +62,16 @@ def _pick(
     return pool[:, picked]
 
 
-def _rough_fit(rows: ArrayRows, gates: Array, beta: float, W: Array | None) -> tuple[Array, ...]:
+def _rough_fit(
+    rows: ArrayRows, targets: ClassScores, gates: Array, beta: float, W: Array | None
+) -> tuple[Array, ...]:
     """A few cg steps from W: the new iterate, the regression weights, the weighted residuals."""
-    problem = plain_problem(rows, gates, beta)
-    steps = cg_steps(problem, Preconditioner(problem, ROUGH_BLOCK), start=W)
+    problem = Problem(rows, ReluLift(identity_basis(rows.shape[1]), gates), targets)
+    steps = cg_steps(problem, beta, Preconditioner(problem, ROUGH_BLOCK), start=W)
     *_, step = islice(steps, COLD_STEPS if W is None else WARM_STEPS)
-    counts, means = problem.class_means
-    weights = regression_weights(step.W, score_targets(counts, means))
-    fitted = map_chunks(
-        lambda X: forward(*problem.features.floats(X), weights), rows.X, len(counts) - 1
-    )
-    residuals = class_scores(counts)[rows.codes] - fitted + counts @ means @ weights / counts.sum()
+    weights = regression_weights(step.W, problem.sums.cross)
+    fitted = map_chunks(lambda X: problem.lift.lifted(X).forward(weights), rows.X, weights.shape[1])
+    residuals = targets.table[rows.codes] - fitted + problem.sums.mean @ weights
     return step.W, weights, rows.weights[:, None] * residuals
 
 
@@ -81,6 +81,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
     draw = gaussian_draw(basis, features, sample.weights, np.random.default_rng(seed))
     unit = sample.weights.mean()  # the steps below compare sums with fixed tolerances
     rows = ArrayRows(features, sample.codes, sample.weights / unit, np.unique(sample.codes))
+    targets = class_targets(summarise(rows))
     beta /= unit
     U = with_ones(features)
     whiten = row_space(np.sqrt(rows.weights)[:, None] * U)
@@ -88,7 +89,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
 
     for count in np.diff(np.linspace(0, n_gates, PICK_ROUNDS + 1).astype(int)):
         if count:
-            residuals = _rough_fit(rows, gates, beta, None)[2]
+            residuals = _rough_fit(rows, targets, gates, beta, None)[2]
             products = row_kronecker(U @ whiten, residuals)
             pool = distinct_gates(U, CANDIDATES_PER_PICK * count, draw)
             gates = np.hstack([gates, _pick(pool, count, U, gates, products, rows.weights)])
@@ -96,7 +97,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
     gates = gates[:, 1:]
     iterate = None
     for move in MOVES:
-        iterate, W, residuals = _rough_fit(rows, gates, beta, iterate)
+        iterate, W, residuals = _rough_fit(rows, targets, gates, beta, iterate)
         gates = gates / np.sqrt(np.average((U @ gates) ** 2, axis=0, weights=rows.weights))
         help_if_on = row_kronecker(U, residuals) @ W.reshape(gates.shape[1], -1).T
         wish = whiten.T @ (U.T @ (help_if_on * np.exp(-NEARNESS * (U @ gates) ** 2)))

@@ -4,8 +4,7 @@
 
 # %% auto #0
 __all__ = ['WORTH_REMOVING', 'ROW_NORM', 'BIAS_SPREAD', 'ROWS_PER_ENTRY', 'USEFUL_ERROR', 'STRETCH_FLOOR', 'WHITENING_FLOOR',
-           'CLEAR_GAIN', 'FIRST_BETA', 'QUARTER', 'column_basis', 'normalised', 'FirstFit', 'first_fit',
-           'learned_scaling']
+           'CLEAR_GAIN', 'FIRST_BETA', 'column_basis', 'normalised', 'FirstFit', 'first_fit', 'learned_scaling']
 
 # %% ../../nbs/engine/choices/metric.ipynb #2272df18
 from dataclasses import replace
@@ -19,18 +18,12 @@ from .._data.outliers import centre_and_radius, median_and_reach, tamed
 from .._data.rows import Sample
 from .._data.summary import Summary, check_variation
 from .._data.units import LEAST_CLASS_ROWS
-from .._features.feature_map import Basis
-from nfda._solvers.leave_one_out import (
-    BETA_GRID,
-    BETA_SLACK,
-    leave_out_last,
-    leaving_of,
-    penalty_unit,
-    walk_penalty,
-)
-from .._solvers.problem import Penalty
-from .._solvers.ridge import DualRidge, invert
-from .._solvers.solution import HeldOut
+from .._features.basis import Basis
+from .._solvers.ridge.inverses import invert
+from .._solvers.ridge.leave_one_out import DualRidge
+from .._solvers.ridge.penalty import BETA_SLACK, penalty_grid, walk_penalty
+from .._solvers.ridge.problem import Judged, Penalty
+from .._solvers.ridge.scores import class_targets
 from ..theory import with_ones
 
 # %% ../../nbs/engine/choices/metric.ipynb #8214e1b2
@@ -61,7 +54,6 @@ STRETCH_FLOOR = 0.01  # of the mean J, added so that no column is lost
 WHITENING_FLOOR = 0.1  # of the mean variance, added so that empty directions stay small
 CLEAR_GAIN = 0.98  # of the first fit's error: what a more elaborate basis must reach
 FIRST_BETA = 0.1  # in the kernel's unit: the middle of the range that tables choose
-QUARTER = 0.25  # the power of a variance that is the square root of a deviation
 
 
 def normalised(basis: Basis, sample: Sample) -> Basis:
@@ -86,16 +78,17 @@ def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
     both_on = np.arccos(np.clip(-rays @ rays.T, -1, 1))
     U = with_ones(features)
     unit = sample.weights.mean()  # squares of the weights could overflow
-    dual = DualRidge(both_on * (U @ U.T), sample.codes, sample.weights / unit)
-    removed = summary.units.one_draw(sample) / unit
-    leaving = leaving_of(summary.units, sample, removed)
+    targets = class_targets(summary)
+    targets = replace(targets, class_factors=targets.class_factors / unit)
+    dual = DualRidge(both_on * (U @ U.T), sample, targets)
+    removed = summary.units.one_draw(sample)
 
-    def trial(beta: float) -> tuple[Array, HeldOut]:
-        inverse = invert(dual.K.copy(), beta)
-        return dual.solve(inverse), leave_out_last(dual, inverse, leaving)
+    def trial(beta: float) -> tuple[Array, Judged]:
+        inverse = invert(dual.K, beta)
+        return dual.solve(inverse), dual.leave_out(inverse, removed)
 
-    betas = penalty_unit(dual, removed) * BETA_GRID
-    start = Penalty(FIRST_BETA * penalty_unit(dual, removed), betas[None], provisional=True)
+    betas = penalty_grid(dual)
+    start = Penalty(FIRST_BETA * float(np.median(betas)), betas[None], provisional=True)
     _, alpha, held_out = walk_penalty(trial, start, BETA_SLACK)
     both_on *= dual.root
     return FirstFit(held_out.error, features, (both_on.T @ both_on) * (alpha @ alpha.T))
@@ -125,11 +118,11 @@ def learned_scaling(sample: Sample, basis: Basis, summary: Summary) -> Basis:
         return basis
     if entries >= basis.rank * (basis.rank + 1) / 2:
         covariance = np.cov(fit.features.T, aweights=pilot.weights / pilot.weights.max())
-        white = normalised(basis.then(_root(covariance, WHITENING_FLOOR, -QUARTER)), sample)
+        white = normalised(basis.then(_root(covariance, WHITENING_FLOOR, -0.25)), sample)
         other = first_fit(pilot, white, summary)
         if other.error < CLEAR_GAIN * fit.error:
             J = other.features.T @ other.products @ other.features
-            return normalised(white.then(_root(J, STRETCH_FLOOR, QUARTER)), sample)
+            return normalised(white.then(_root(J, STRETCH_FLOOR, 0.25)), sample)
     diagonal = np.abs(np.sum(fit.features * (fit.products @ fit.features), axis=0))
-    stretch = (diagonal / diagonal.mean() + STRETCH_FLOOR) ** QUARTER
+    stretch = (diagonal / diagonal.mean() + STRETCH_FLOOR) ** 0.25
     return normalised(replace(basis, scale=basis.scale * stretch), sample)

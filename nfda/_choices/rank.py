@@ -20,9 +20,9 @@ from .._chunks import Array
 from .._data.rows import Block, Remote, Rows, Sample
 from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS
-from .._features.feature_map import Basis
+from .._features.basis import Basis
 from .._fisher.moments import Moments, between_root, class_moments
-from .._solvers.ridge import spectrum
+from .._solvers.ridge.inverses import spectrum
 
 # %% ../../nbs/engine/choices/rank.ipynb #c03b0871
 VARIANCE_KEPT = 0.8  # by a cut in rank; the rest of the budget does more good in gates

@@ -18,9 +18,9 @@ from numpy.typing import ArrayLike
 from .._checks import check_number
 from .._chunks import Array
 from .._features.design import Design
-from .._solvers.lasso import EXACT, ROUGH, solve_group, solve_log
-from .._solvers.logdet import logdet_ceiling, solve_logdet
-from .._solvers.sequential import solve_diagonal, solve_sda
+from .._solvers.sparse.lasso import EXACT, ROUGH, solve_group, solve_log
+from .._solvers.sparse.logdet import logdet_ceiling, solve_logdet
+from .._solvers.sparse.sequential import solve_diagonal, solve_sda
 from ..theory._lasso import row_norms
 
 # %% ../../nbs/engine/choices/sparsity.ipynb #0a50a8b2

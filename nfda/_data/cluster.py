@@ -19,6 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._checks import NoWeight, check_weights
 from .._chunks import Array, Matrix
+from .._compute import HOST, Compute
 from .groups import Grouping
 from .rows import ArrayRows, Block, Remote, Rows, Sample, merge
 from ..theory._labels import check_labels
@@ -188,7 +189,11 @@ class DaskRows(Rows):
         return parts.fold(merge, split_every=FAN_IN).to_delayed()
 
     def reduce(
-        self, function: Callable[[Block], T], result_size: int = 0, center: Array | None = None
+        self,
+        function: Callable[[Block], T],
+        result_size: int = 0,
+        center: Array | None = None,
+        compute: Compute = HOST,
     ) -> T:
         self.progress.tick()
         return self._fold(lambda rows: rows.reduce(function, result_size, center)).compute()

@@ -21,6 +21,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._chunks import Array
+from .._compute import from_device
 from .cluster import is_dask
 
 # %% ../../nbs/engine/data/columns.ipynb #fbaef829
@@ -195,7 +196,7 @@ def as_table(X: Any) -> Any:
         return X
     if isinstance(X, list | tuple) or np.ma.is_masked(X):  # NumPy would make text, or lose the mask
         X = np.ma.array(X, dtype=object).filled(np.nan)
-    return check_array(X, dtype=None, ensure_all_finite=False)
+    return check_array(from_device(X), dtype=None, ensure_all_finite=False)
 
 
 def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:

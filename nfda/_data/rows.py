@@ -17,7 +17,8 @@ import numpy as np
 from scipy import sparse
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, floats, mapped, row_cost, slices
+from .._chunks import Array, Matrix, floats, mapped, row_cost, slices, spans
+from .._compute import HOST, Compute
 from .groups import Grouping, sizes_and_groups
 from .._progress import Progress
 
@@ -70,10 +71,13 @@ class Sample:
         order = np.lexsort((self.groups[first], self.keys[first], self.codes[first]))
         codes = self.codes[first[order]]
         order = order[np.arange(len(codes)) - np.searchsorted(codes, codes) < self.quotas[codes]]
-        kept = {name: getattr(self, name)[first[order]] for name in ("X", *ROW_FIELDS)}
-        kept["weights"] = np.bincount(copies, self.weights)[order]
-        kept["sizes"] = np.bincount(copies, self.sizes)[order]
-        return replace(self, **kept)
+        weights = np.bincount(copies, self.weights)[order]
+        return replace(
+            self.take(first[order]), weights=weights, sizes=np.bincount(copies, self.sizes)[order]
+        )
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("X", *ROW_FIELDS)})
 
     def at_most(self, size: int, least: int) -> Self:
         """About `size` of the rows, with `least` of each class that has so many."""
@@ -139,7 +143,11 @@ class Rows(ABC):
 
     @abstractmethod
     def reduce(
-        self, function: Callable[[Block], T], result_size: int = 0, center: Array | None = None
+        self,
+        function: Callable[[Block], T],
+        result_size: int = 0,
+        center: Array | None = None,
+        compute: Compute = HOST,
     ) -> T:
         """The sum of `function` over all blocks. Give `result_size`, in numbers, if it is large.
 
@@ -198,13 +206,22 @@ class ArrayRows(Rows):
                 yield Block._make([*(each[kept] for each in columns), positions])
 
     def reduce(
-        self, function: Callable[[Block], T], result_size: int = 0, center: Array | None = None
+        self,
+        function: Callable[[Block], T],
+        result_size: int = 0,
+        center: Array | None = None,
+        compute: Compute = HOST,
     ) -> T:
-        width = self.shape[1] if center is None else row_cost(self.X, center)
+        width = (
+            row_cost(self.X, center) if center is not None and compute.on_host else self.shape[1]
+        )
         parts = slices(self.shape[0], width, budgets.BLOCK_ROWS)
+        parts = spans(self.shape[0], compute.chunks * parts[0].stop)
         # Threads would each hold one more of anything large.
         small = max(result_size, budgets.BLOCK_ROWS * width) <= budgets.CHUNK_ENTRIES
-        with mapped(function, self.blocks(parts), len(parts) if small else 1) as results:
+        with mapped(
+            function, self.blocks(parts), len(parts) if small and compute.on_host else 1
+        ) as results:
             return reduce(merge, results)
 
     def positions(self, quotas: Array, key: Callable[[Matrix], Array]) -> Sample:

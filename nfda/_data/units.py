@@ -100,6 +100,12 @@ class Units:
         """The part of each distinct row's weight that is a single draw."""
         return sample.weights / self.draws(sample.codes, sample.weights, sample.sizes)
 
+    def removable(self, sample: Sample) -> Array:
+        """What to leave out of each distinct row: one draw, or nothing if its class is tiny."""
+        draws = self.draws(sample.codes, sample.weights, sample.sizes)
+        spare = np.bincount(sample.codes, draws) >= LEAST_CLASS_ROWS
+        return sample.weights / draws * spare[sample.codes]
+
 
 def _weights_are_counts(sketch: Sketch) -> bool:
     whole = np.round(sketch.weights)

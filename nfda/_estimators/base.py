@@ -34,6 +34,7 @@ from nfda._checks import (
     unmatched_labels,
 )
 from .._chunks import Array, Matrix, slices
+from .._compute import from_device
 from .._data.cluster import DaskRows, computed, is_dask, map_rows, whole_rows
 from .._data.columns import numbers_needed
 from .._data.groups import grouping_of
@@ -131,6 +132,7 @@ class Discriminant(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool, groups: Any = None
     ) -> Rows:
         """The checked rows, with `class_weight` in their weights."""
+        X, y, sample_weight, groups = map(from_device, (X, y, sample_weight, groups))
         rows: Rows
         if is_dask(X):
             if y is None:
@@ -250,7 +252,8 @@ class Discriminant(
             correlation with each axis over all the training rows.
         """
         names = self._feature_names(feature_names)
-        return report(type(self).__name__, self._statistics, self.classes_, self.priors_, names)
+        found = report(type(self).__name__, self._statistics, self.classes_, self.priors_, names)
+        return replace(found, plan=self._model.plan)
 
     @property
     def _n_features_out(self) -> int:
@@ -280,7 +283,7 @@ class Discriminant(
             example = finish(model, np.zeros((1, self._n_features_out)))
             return cast(Array, map_rows(run, self._whole_rows(X, reset=False), example))
         with numbers_needed(X):
-            X = validate_data(self, X, reset=False, accept_sparse="csr")
+            X = validate_data(self, from_device(X), reset=False, accept_sparse="csr")
         return run(X)
 
     def transform(self, X: Any) -> Array:
@@ -394,6 +397,7 @@ class Discriminant(
         predicted = self.predict(X)
         if is_dask(predicted):
             predicted, y, sample_weight = computed(predicted, y, sample_weight)
+        y, sample_weight = map(from_device, (y, sample_weight))
         check_labels(y)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 

@@ -16,14 +16,14 @@ from sklearn.utils import check_random_state
 
 from .. import _budgets as budgets
 from .._checks import ClassWeight, Priors, Seed, check_choice, check_number, resolve_components
-from .._choices.decay import Table, choose_decay, sliding_width
+from .._choices.decay import DecayRows, choose_decay, sliding_width
 from .._choices.rank import compact_basis
 from .._chunks import Array, Matrix, dense, map_chunks, row_cost, threads_for_chunks
 from .._data.cluster import is_dask
 from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions, tuning_sample
 from .base import Discriminant, all_or_nothing
-from .._features.feature_map import Basis, with_bias
+from .._features.basis import Basis, with_bias
 from .._fisher.axes import axis_signs
 from .._io.onnx import model_to_onnx
 from .._model.certificate import DualityCertificate
@@ -31,14 +31,14 @@ from .._model.compact import certify_decay, classifier_network, compact_model, r
 from .._model.records import CompactModel
 from .._model.rule import LinearRule
 from .._progress import progress_bar
-from nfda._solvers.exchange import (
+from nfda._solvers.decay.exchange import (
     ROUGHLY,
     best_relu_network,
     best_square_network,
     most_boxes,
     solve_on,
 )
-from .._solvers.sliding import variances_of
+from .._solvers.decay.sliding import variances_of
 from ..theory._network import Network
 
 if TYPE_CHECKING:
@@ -208,7 +208,7 @@ class CompactFDA(Discriminant[CompactModel]):
             basis = compact_basis(self.standardize, rows, summary, tuning_sample(rows, summary))
             sample = distinct_positions(rows, summary)
             inputs, frame = _in_span(_inputs(rows, basis, sample.X))
-            table = Table(inputs, sample, summary.counts, 1 if self.activation == "relu" else 2)
+            table = DecayRows(inputs, sample, summary.counts, 1 if self.activation == "relu" else 2)
             everything = self._covers_everything(table, basis)
             width = sliding_width(self.max_neurons, len(sample.codes), n_classes)
             _check_width(width, inputs.shape[1])
@@ -233,7 +233,7 @@ class CompactFDA(Discriminant[CompactModel]):
         self._fitted = self._for_every_label(model, rows.classes)
         return self
 
-    def _covers_everything(self, table: Table, basis: Basis) -> bool:
+    def _covers_everything(self, table: DecayRows, basis: Basis) -> bool:
         """Whether to bound all networks. Refuses `certify=True` where that cannot be done."""
         n_rows, width = table.inputs.shape
         whole = basis.rank >= len(basis.columns)
@@ -255,11 +255,11 @@ class CompactFDA(Discriminant[CompactModel]):
             )
         return bool(self.certify)
 
-    def _n_boxes(self, table: Table) -> float:
+    def _n_boxes(self, table: DecayRows) -> float:
         return most_boxes(table.inputs.shape[0], automatic=self.certify == "auto")
 
     def _exchanged(
-        self, table: Table, W: Array, lam: float, rng: np.random.Generator, rows: ArrayRows
+        self, table: DecayRows, W: Array, lam: float, rng: np.random.Generator, rows: ArrayRows
     ) -> tuple[Array, Array]:
         """The best neurons that can be found, and their variances."""
         # Through float32, so that the search does not depend on the inputs' last digits.

@@ -17,22 +17,36 @@ from .. import _budgets as budgets
 from .._checks import ClassWeight, Priors, resolve_components
 from .._choices.metric import column_basis
 from .._chunks import Array, dense
+from .._compute import HOST, Compute
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .base import all_or_nothing
 from .incremental import Incremental, NeedsRows
 from .linear import LinearDiscriminant
-from .._features.feature_map import Basis, identity_basis
+from .._features.basis import Basis, identity_basis
+from .._features.lift import Lift, LinearLift
 from .._fisher.moments import Moments, class_moments
 from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel
-from .._solvers.streams import SCATTER_COPIES, Stream, solve_moments, stream_of
-from .._solvers.tall import with_left_out_groups, with_left_out_rows
-from .._solvers.wide import solve_wide
+from .._plan import Plan, Request, Sizes, make_plan
+from .._solvers.ridge.dual import regress_dual
+from .._solvers.ridge.primal import Equations, regress_primal
+from .._solvers.ridge.problem import Penalty, Problem, Regression
+from .._solvers.ridge.scores import class_targets
+from .._solvers.ridge.streams import SCATTER_COPIES, Stream, solve_moments, stream_of
 
 # %% ../../nbs/engine/estimators/fisher_lda.ipynb #c320b72b
 UNCHANGED = 1e-9  # of a column's size: two sums of the same rows agree more closely
+
+
+def _plan(summary: Summary, basis: Basis, solver: str, compute: Compute) -> Plan:
+    n = summary.n_distinct
+    sizes = Sizes(n, n, basis.n_features, basis.rank, len(summary.counts) - 1)
+    plan = make_plan(
+        sizes, Request(solver, device=str(compute.device)), (1, basis.rank), gated=False
+    )
+    return replace(plan, precision="float64")
 
 
 def _moments_of(rows: Rows) -> Moments:
@@ -71,6 +85,9 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    device : str, device object or None, default=None
+        Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
+        None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
 
     Attributes
     ----------
@@ -94,6 +111,8 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
     means_ : ndarray of shape (n_classes, n_features)
     explained_variance_ratio_ : ndarray of shape (n_components,)
         Each axis's share of the separation of all the axes, kept or not.
+    plan_ : object
+        What "auto" chose, with ``n_gates`` and ``solver``. It prints as a line.
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
         The penalties tried and their estimated errors, if ``beta="auto"``.
@@ -115,6 +134,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         within: str = "pooled",
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        device: Any = None,
     ) -> None:
         self.n_components = n_components
         self.beta = beta
@@ -122,6 +142,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         self.within = within
         self.class_weight = class_weight
         self.priors = priors
+        self.device = device
 
     @all_or_nothing
     def fit(
@@ -146,31 +167,42 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         self
         """
 
+        compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
         n_rows, n_features = rows.shape
         width = resolve_components(self.n_components, len(rows.classes), n_features)
         request = f"FisherLDA on {n_rows:,} rows of {n_features:,} features"
         size = SCATTER_COPIES * float(min(rows.shape)) ** 2
-        budgets.check_memory(size, request, "Use SparseLDA, or fewer features.")
+        budgets.check_memory(size, request, "Use SparseLDA, or fewer features.", compute.memory)
         summary, priors = self._summarise(rows)
         basis = column_basis(summary, self.standardize)
-        self._wide_rows = None if n_features <= n_rows else rows
-        if n_features <= n_rows:
-            stream = stream_of(rows, summary, self._stream_features(rows, summary), self.within)
-            kept = stream.for_classes(self.classes_)
-            self._checkpoint = Checkpoint(kept, self.get_params(), from_fit=True)
-            scaled = stream.moments.select(basis.columns, basis.scale)
-            solution = solve_moments(scaled, summary.n_draws, self.beta, width, self.within)
-            if solution.penalty.beta:
-                tuning = tuning_sample(rows, summary)
-                if summary.units.grouped:
-                    solution = with_left_out_groups(solution, scaled, basis, rows, summary, tuning)
-                else:
-                    solution = with_left_out_rows(solution, scaled, basis, summary, tuning)
-            model = ridge_model(solution, basis, summary, priors, stream.moments)
+        targets = class_targets(summary, width, self.within)
+        # This centre keeps sparse rows sparse.
+        lift = LinearLift(replace(basis, center=summary.origin[basis.columns]))
+        problem = Problem(rows, lift, targets, compute)
+        plan = _plan(summary, basis, "primal" if n_features <= n_rows else "dual", compute)
+        source: Rows | Moments
+        if plan.solver == "primal":
+            stream = stream_of(
+                rows, summary, self._stream_lift(rows, summary), self.within, compute
+            )
+            self._checkpoint = Checkpoint(
+                stream.for_classes(self.classes_), self.get_params(), from_fit=True
+            )
+            source = stream.moments
+
+            def with_rows(penalty: Penalty, equations: Equations) -> Regression:
+                return regress_primal(problem, penalty, tuning_sample(rows, summary), equations)
+
+            scaled = source.select(basis.columns, basis.scale)
+            solution = solve_moments(scaled, targets, self.beta, compute, with_rows=with_rows)
         else:
-            solution = solve_wide(rows, summary, basis, self.beta, width, self.within)
-            model = ridge_model(solution, basis, summary, priors, rows)
+            source = rows
+            penalty = None if self.beta == "auto" else Penalty(float(self.beta))
+            regression = regress_dual(problem, plan, penalty, summary, None)
+            solution = targets.solution(regression, targets.embedded(problem, regression.weights))
+        self._wide_rows = rows if plan.solver == "dual" else None
+        model = replace(ridge_model(solution, basis, summary, priors, source), plan=plan)
         self._fitted = self._for_every_label(model, rows.classes)
         return self
 
@@ -198,13 +230,14 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_wide_rows"}
 
-    def _stream_features(self, rows: Rows, summary: Summary) -> Basis:
-        return replace(identity_basis(rows.shape[1]), center=summary.origin)
+    def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
+        return LinearLift(replace(identity_basis(rows.shape[1]), center=summary.origin))
 
     def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> RidgeModel:
         summary = stream.summary
         width = resolve_components(self.n_components, len(priors), len(summary.mean))
         basis = column_basis(summary, self.standardize)
         scaled = stream.moments.select(basis.columns, basis.scale)
-        solution = solve_moments(scaled, summary.n_draws, self.beta, width, self.within)
-        return ridge_model(solution, basis, summary, priors, stream.moments)
+        solution = solve_moments(scaled, class_targets(summary, width, self.within), self.beta)
+        model = ridge_model(solution, basis, summary, priors, stream.moments)
+        return replace(model, plan=_plan(summary, basis, "primal", HOST))

@@ -17,13 +17,16 @@ from sklearn.exceptions import NotFittedError
 
 from .._checks import NoWeight, check_choice, check_number, resolve_priors, unmatched_labels
 from .._chunks import Array
+from .._compute import Compute, compute_for
+from .._data.cluster import is_dask
 from .._data.rows import Rows
 from .._data.summary import Summary, summarise, warn_about_columns
-from .base import Discriminant, all_or_nothing
-from .._features.feature_map import Basis, FeatureMap
+from .base import Discriminant, NeedsRefit, all_or_nothing
+from .._features.lift import Lift
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
-from .._solvers.streams import Stream, stream_of
+from .._plan import Plan
+from .._solvers.ridge.streams import Stream, stream_of
 from ..theory._labels import check_labels
 
 # %% ../../nbs/engine/estimators/incremental.ipynb #062251a3
@@ -70,6 +73,21 @@ class Incremental(Discriminant[M]):
     """An estimator that can also be fitted from a `Stream`."""
 
     _frozen: tuple[str, ...] = ("within",)  # settings that the statistics depend on
+    _lifts = False
+
+    def _compute(self, X: Any = None) -> Compute:
+        compute = compute_for(self.device, X)
+        if is_dask(X) and not compute.on_host:
+            raise ValueError(
+                f"device={self.device!r} needs X in memory or memory-mapped, not in Dask."
+            )
+        return compute
+
+    @property
+    def plan_(self) -> Plan:
+        if self._model.plan is None:
+            raise NeedsRefit
+        return self._model.plan
 
     @property
     def beta_(self) -> float:
@@ -87,7 +105,7 @@ class Incremental(Discriminant[M]):
         check_choice("standardize", self.standardize, ["auto", True, False])
         check_choice("within", self.within, ["pooled", "summed"])
 
-    def _stream_features(self, rows: Rows, summary: Summary) -> Basis | FeatureMap:
+    def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
         raise NotImplementedError
 
     def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> M:
@@ -126,6 +144,7 @@ class Incremental(Discriminant[M]):
         """
 
         self._check_settings()
+        compute = self._compute(X)
         earlier = self._checkpoint
         if self._balances_classes:
             raise ValueError(
@@ -141,17 +160,17 @@ class Incremental(Discriminant[M]):
                 return self
             raise
         summary = summarise(rows)
-        features = self._continued_features(rows, summary)
+        lift = self._continued_lift(rows, summary)
         declared = classes is not None or bool(earlier and earlier.declared)
         self.classes_ = _all_classes(rows.classes if declared else rows.labels, classes, earlier)
-        stream = stream_of(rows, summary, features, self.within).for_classes(self.classes_)
+        stream = stream_of(rows, summary, lift, self.within, compute).for_classes(self.classes_)
         if earlier:
             stream = earlier.stream.for_classes(self.classes_) + stream
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
         return self
 
-    def _continued_features(self, rows: Rows, summary: Summary) -> Basis | FeatureMap:
+    def _continued_lift(self, rows: Rows, summary: Summary) -> Lift:
         if self._checkpoint is None:
             if hasattr(self, "classes_"):
                 warnings.warn(
@@ -159,11 +178,11 @@ class Incremental(Discriminant[M]):
                     "forgets the earlier rows. Use partial_fit for every batch.",
                     stacklevel=2,
                 )
-            return self._stream_features(rows, summary)
+            return self._stream_lift(rows, summary)
         for name in self._frozen:
             if not np.array_equal(getattr(self, name), self._checkpoint.parameters[name]):
                 raise ValueError(f"{name} cannot change between calls to partial_fit.")
-        return self._checkpoint.stream.features
+        return self._checkpoint.stream.lift
 
     @property
     def _model(self) -> M:
@@ -183,9 +202,7 @@ class Incremental(Discriminant[M]):
             warnings.warn(complaint, stacklevel=2)  # the class may yet come
         stream = stream.for_classes(labels[seen])
         priors = resolve_priors(as_fitted.priors, labels, stream.classes, stream.moments.counts)
-        uncentred = (
-            isinstance(stream.features, FeatureMap) and not stream.features.basis.center.any()
-        )
+        uncentred = self._lifts and not stream.lift.basis.center.any()
         names = getattr(self, "feature_names_in_", None)
         warn_about_columns(stream.summary, names, uncentred)
         return self._for_every_label(as_fitted._solve_stream(stream, priors, names), stream.classes)

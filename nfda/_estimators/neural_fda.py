@@ -6,6 +6,7 @@
 __all__ = ['NeuralFDA']
 
 # %% ../../nbs/engine/estimators/neural_fda.ipynb #de281ca7
+from dataclasses import replace
 from inspect import signature
 from typing import Any, Self, cast
 
@@ -23,23 +24,25 @@ from nfda._checks import (
     check_poly_coef,
     resolve_components,
 )
-from .._choices.lifting import choose_features, choose_penalty, stream_features, warn_of_drift
-from .._choices.settings import Settings, choose_solver, refuse_early
+from .._choices.lifting import choose_lift, choose_penalty, stream_lift, warn_of_drift
+from .._choices.settings import Settings, checked_plan, refuse_early, sizes_of
 from .._chunks import Array
+from .._compute import HOST
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .base import all_or_nothing
 from .incremental import Incremental
-from .._features.feature_map import FeatureMap
-from .._fisher.moments import within_factors
+from .._features.lift import Lift, NetworkLift
 from .._model.certificate import Certificate
 from .._model.networks import network_model
 from .._model.records import NetworkModel
+from .._plan import Effort, Sizes
 from .._progress import progress_bar
-from .._solvers.problem import Problem
-from .._solvers.solve import solve
-from .._solvers.streams import Stream, solve_moments
+from .._solvers.ridge.problem import Problem
+from .._solvers.ridge.scores import class_targets
+from .._solvers.ridge.solve import solve
+from .._solvers.ridge.streams import Stream, solve_moments
 from ..theory._network import Network
 
 # %% ../../nbs/engine/estimators/neural_fda.ipynb #e428ab5f
@@ -92,6 +95,9 @@ class NeuralFDA(Incremental[NetworkModel]):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    device : str, device object or None, default=None
+        Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
+        None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
     random_state : int, RandomState or None, default=None
         Seeds the gates.
     verbose : bool or "auto", default="auto"
@@ -106,6 +112,8 @@ class NeuralFDA(Incremental[NetworkModel]):
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
         The penalties tried and their estimated errors, if ``beta="auto"``.
+    plan_ : object
+        What "auto" chose, with ``n_gates`` and ``solver``. It prints as a line.
     solver_ : str
     n_iter_ : int
         Steps of "cg", or 1 for a direct solver.
@@ -119,6 +127,8 @@ class NeuralFDA(Incremental[NetworkModel]):
     """
 
     _saved_as = "NeuralFDA"
+    _lifts = True
+    _effort = Effort()  # a TabularFDA sets another
     _frozen = ("activation", "n_gates", "gates", "poly_coef", "standardize", "max_rank", "within")
 
     def __init__(
@@ -140,6 +150,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         n_neighbors: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
     ) -> None:
@@ -159,6 +170,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.n_neighbors = n_neighbors
         self.class_weight = class_weight
         self.priors = priors
+        self.device = device
         self.random_state = random_state
         self.verbose = verbose
 
@@ -185,38 +197,45 @@ class NeuralFDA(Incremental[NetworkModel]):
         self
         """
 
+        compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
         s = self._settings(rows.shape[1])
         seed = self._seed()
         width = resolve_components(self.n_components, len(rows.classes))
-        refuse_early(s, rows)
+        refuse_early(s, rows, compute)
         with progress_bar("NeuralFDA", self.verbose) as rows.progress:
             summary, priors = self._summarise(rows, s.uncentred)
-            class_factors = within_factors(summary.counts, s.within)
+            targets = class_targets(summary, width, s.within)
             tuning = tuning_sample(rows, summary)
-            features = choose_features(s, rows, summary, tuning, seed)
-            penalty = choose_penalty(s, features, summary, tuning)
-            solver = choose_solver(s, rows, features.shape, summary.n_distinct)
-            problem = Problem(rows, features, class_factors, penalty, width, s.within)
-            solution = solve(problem, solver, summary, tuning, s.tol, s.max_iter)
+            lift = choose_lift(s, rows, summary, tuning, seed)
+            plan = checked_plan(
+                s, sizes_of(rows, summary.n_distinct, lift.basis.rank), compute, lift.shape
+            )
+            penalty = choose_penalty(s, lift, targets, tuning)
+            problem = Problem(rows, lift, targets, compute)
+            solution = solve(problem, plan, penalty, summary, tuning, s.max_iter)
             rows.progress.report("recovering and certifying")
-            model = network_model(s, solution, features, summary, priors, rows)
+            model = network_model(s, plan, solution, lift, summary, priors, rows, compute)
         self._fitted = self._for_every_label(model, rows.classes)
         return self
 
-    def _stream_features(self, rows: Rows, summary: Summary) -> FeatureMap:
-        return stream_features(self._settings(rows.shape[1]), rows, summary, self._seed())
+    def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
+        return stream_lift(self._settings(rows.shape[1]), rows, summary, self._seed())
 
     def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> NetworkModel:
         summary = stream.summary
-        s = self._settings(len(summary.mean))
-        features = cast(FeatureMap, stream.features)
-        warn_of_drift(s, features.basis, summary, names)
-        width = resolve_components(self.n_components, len(priors))
-        solution = solve_moments(
-            stream.moments, summary.n_draws, s.beta, width, s.within, lifted=True
+        s = replace(self._settings(len(summary.mean)), solver="primal")
+        lift = cast(NetworkLift, stream.lift)
+        warn_of_drift(s, lift.basis, summary, names)
+        targets = class_targets(
+            summary, resolve_components(self.n_components, len(priors)), s.within
         )
-        return network_model(s, solution, features, summary, priors, stream)
+        n = summary.n_distinct
+        plan = s.plan(
+            Sizes(n, n, len(summary.mean), lift.basis.rank, len(priors) - 1), HOST, lift.shape
+        )
+        solution = solve_moments(stream.moments, targets, s.beta, lifted=True)
+        return network_model(s, plan, solution, lift, summary, priors, stream.margins, HOST)
 
     @property
     def network_(self) -> Network:
@@ -256,7 +275,7 @@ class NeuralFDA(Incremental[NetworkModel]):
 
     def _settings(self, n_features: int) -> Settings:
         values = dict(vars(self))
-        values.update(poly_coef=check_poly_coef(self.poly_coef), given=None)
+        values.update(poly_coef=check_poly_coef(self.poly_coef), given=None, effort=self._effort)
         if self.tol == "auto":
             values["tol"] = None
         if self.activation == "poly":

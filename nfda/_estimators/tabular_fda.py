@@ -19,12 +19,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._checks import ClassWeight, Priors, Seed, check_choice, resolve_components
-from .._choices.settings import tabular_effort
 from .._chunks import Array, slices
+from .._compute import compute_for, from_device, is_tensor
 from .._data.columns import as_table
 from .._data.names import chosen_columns, column_labels, validate_data
 from .._data.rows import ArrayRows
-from .._data.summary import ColumnWarning, summarise
+from .._data.summary import ColumnWarning
 from .base import Discriminant, all_or_nothing, check_savable, saved_attributes
 from .column_encoder import ColumnEncoder, checked_labels
 from .neural_fda import NeuralFDA
@@ -35,6 +35,7 @@ from .._model.certificate import Certificate, DualityCertificate
 from .._model.records import Model
 from .._model.report import Report, Table
 from .._model.statistics import Statistics
+from .._plan import TABULAR_EFFORT, Plan
 from .._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -59,10 +60,10 @@ class TabularFDA(Discriminant[Model]):
     Parameters
     ----------
     estimator : nfda estimator, default=None
-        It is cloned. None means a ``NeuralFDA(standardize=False)``, since the encoder has scaled
-        the features, with gates and a solver whose time grows in proportion to the rows.
+        It is cloned. None means ``NeuralFDA()``. The encoder has scaled the features, so for a
+        ``NeuralFDA`` "auto" neither scales nor cuts them, and takes fewer gates.
         A sparse model's ``covariates`` and ``max_features`` go by columns of the table.
-        The last five parameters below replace its own, unless left at their defaults.
+        The last six parameters below replace its own, unless left at their defaults.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
         Categorical types and short text are categories. This names further ones, such as
         integer codes.
@@ -75,6 +76,9 @@ class TabularFDA(Discriminant[Model]):
         Multiplies ``sample_weight``, for the encoder too.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    device : str, device object or None, default=None
+        Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
+        None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
     random_state : int, RandomState or None, default=None
     verbose : bool or "auto", default="auto"
         Show a progress bar. "auto" shows it in a terminal or a notebook, after five seconds.
@@ -86,6 +90,8 @@ class TabularFDA(Discriminant[Model]):
         Fitted to the encoder's features.
     certificate_ : object
         The estimator's, if it has one. It concerns networks on these features.
+    plan_ : object
+        The estimator's, if it has one.
     means_ : ndarray of shape (n_classes, n_encoded_features)
         Of the encoder's features, which ``summary`` also reports on.
     explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -106,6 +112,7 @@ class TabularFDA(Discriminant[Model]):
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
     ) -> None:
@@ -115,6 +122,7 @@ class TabularFDA(Discriminant[Model]):
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
+        self.device = device
         self.random_state = random_state
         self.verbose = verbose
 
@@ -140,7 +148,8 @@ class TabularFDA(Discriminant[Model]):
         -------
         self
         """
-        estimator = self._new_estimator()
+        estimator = self._new_estimator(X)
+        y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
         labels, weights = checked_labels(table, y, sample_weight)
@@ -159,14 +168,6 @@ class TabularFDA(Discriminant[Model]):
             estimator._owners = encoder._encoding.owners
         if forced.any():
             estimator.set_params(covariates=np.flatnonzero(forced[encoder._encoding.owners]))
-        if self.estimator is None:
-            encoded = ArrayRows(
-                features, rows.codes[which], np.sign(rows.weights[which]), rows.classes
-            )
-            n_gates, solver = tabular_effort(
-                summarise(encoded).n_distinct, features.shape[1], len(rows.classes)
-            )
-            estimator.set_params(n_gates=n_gates, solver=solver, max_rank=None)
         # A user's subclass may have a fit that knows nothing of groups.
         told = (
             {"groups": grouping}
@@ -182,9 +183,9 @@ class TabularFDA(Discriminant[Model]):
         self.classes_ = estimator.classes_
         return self
 
-    def _new_estimator(self) -> Discriminant[Any]:
+    def _new_estimator(self, X: Any) -> Discriminant[Any]:
         check_choice("verbose", self.verbose, ["auto", True, False, 0, 1])
-        given = NeuralFDA(standardize=False) if self.estimator is None else self.estimator
+        given = NeuralFDA() if self.estimator is None else self.estimator
         if not isinstance(given, Discriminant) or isinstance(given, TabularFDA):
             raise ValueError(f"estimator must be an nfda estimator for numbers, got {given!r}.")
         names = "n_components", "class_weight", "priors", "random_state"
@@ -192,7 +193,26 @@ class TabularFDA(Discriminant[Model]):
         if self.verbose != "auto":
             own["verbose"] = self.verbose
         taken = given.get_params()
-        return clone(given).set_params(**{name: own[name] for name in own if name in taken})
+        if self.device is not None and "device" not in taken:
+            raise ValueError(
+                f"{type(given).__name__} runs only on the CPU, so device must be None."
+            )
+        if self.device is not None or (is_tensor(X) and taken.get("device") is None):
+            own["device"] = X.device if self.device is None else self.device
+        estimator = clone(given).set_params(**{name: own[name] for name in own if name in taken})
+        compute_for(getattr(estimator, "device", None), None)  # refuses before any long work
+        if isinstance(estimator, NeuralFDA):
+            estimator._effort = TABULAR_EFFORT
+            if estimator.standardize == "auto":
+                estimator.standardize = False
+            if estimator.max_rank == "auto" and estimator.activation == "relu":
+                estimator.max_rank = None
+        return estimator
+
+    @property
+    def plan_(self) -> Plan:
+        check_is_fitted(self)
+        return self.estimator_.plan_
 
     @property
     def _model(self) -> Model:

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._chunks import Array, Matrix, dense, scaled
+from .._compute import Placed, beside, host, namespace
 from ..theory import class_scores
 
 # %% ../../nbs/engine/fisher/moments.ipynb #f0506bb1
@@ -104,15 +105,15 @@ def indicators(codes: Array, weights: Array, n_classes: int) -> Array:
 
 
 def class_residuals(
-    X: Array, codes: Array, weights: Array, n_classes: int
-) -> tuple[Array, Array, Array]:
+    X: Placed, codes: Array, weights: Array, n_classes: int
+) -> tuple[Array, Array, Placed]:
     """Class weights, class means, and each row less its class's mean. Classes may be absent."""
     counts = np.bincount(codes, weights, n_classes)
-    residuals = X - X[0]  # makes a constant column exactly zero
-    offsets = indicators(codes, weights, n_classes) @ residuals
-    offsets /= np.where(counts > 0, counts, 1)[:, None]
-    residuals -= offsets[codes]
-    return counts, X[0] + offsets, residuals
+    residuals = X - X[:1, :]  # makes a constant column exactly zero
+    offsets = beside(indicators(codes, weights, n_classes), X) @ residuals
+    offsets /= beside(np.where(counts > 0, counts, 1)[:, None], X)
+    residuals -= namespace(X).take(offsets, beside(codes, X), axis=0)
+    return counts, host(X[:1, :] + offsets), residuals
 
 
 def _sparse_moments(
@@ -131,14 +132,17 @@ def _sparse_moments(
 
 
 def class_moments(
-    X: Matrix, codes: Array, weights: Array, n_classes: int, within: str = "pooled"
+    X: Placed, codes: Array, weights: Array, n_classes: int, within: str = "pooled"
 ) -> Moments:
     """Moments of rows whose classes are numbered from 0."""
     if issparse(X):
         return _sparse_moments(X, codes, weights, n_classes, within)
     counts, means, residuals = class_residuals(X, codes, weights, n_classes)
-    residuals *= np.sqrt(weights)[:, None]
+    residuals *= beside(np.sqrt(weights)[:, None], X)
     if within == "pooled":
-        return Moments(counts, means, (residuals.T @ residuals)[None])
-    parts = (residuals[codes == k] for k in range(n_classes))
-    return Moments(counts, means, np.array([part.T @ part for part in parts]))
+        return Moments(counts, means, host(residuals.T @ residuals)[None])
+    parts = (
+        namespace(X).take(residuals, beside(np.flatnonzero(codes == k), X), axis=0)
+        for k in range(n_classes)
+    )
+    return Moments(counts, means, np.array([host(part.T @ part) for part in parts]))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._chunks import Array
-from .._model.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
+from .._features.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .._model.records import Model
 from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
 from ..theory._network import Network

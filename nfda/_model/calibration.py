@@ -23,8 +23,8 @@ from .._fisher.axes import VARIANCE_FLOOR
 from .._fisher.moments import Moments
 from .._fisher.ratio import NEGLIGIBLE
 from .rule import LinearRule, gaussian_rule
-from .._solvers.ridge import spectrum
-from .._solvers.solution import HeldOut, Solution
+from .._solvers.ridge.inverses import spectrum
+from .._solvers.ridge.scores import HeldOut, Solution
 from ..theory import with_ones
 
 # %% ../../nbs/engine/model/calibration.ipynb #18e692dd

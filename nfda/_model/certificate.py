@@ -16,13 +16,14 @@ from textwrap import fill
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._chunks import Array, subtract
+from .._chunks import Array
+from .._compute import HOST, Compute, host
 from .._data.rows import Block, Rows
-from .._features.feature_map import FeatureMap, PolyLift
+from .._features.lift import NetworkLift
 from .._fisher.axes import relative_gap
 from .._fisher.moments import Moments, class_moments
 from .._fisher.ratio import log_ratio
-from .._solvers.solution import Solution
+from .._solvers.ridge.scores import Solution
 from ..theory._network import Network
 
 # %% ../../nbs/engine/model/certificate.ipynb #fcd703c4
@@ -137,16 +138,11 @@ class DualityCertificate(_Printed):
         }
 
 
-def describe_scope(features: FeatureMap, beta: float, every_pattern: bool) -> str:
+def describe_scope(lift: NetworkLift, beta: float, every_pattern: bool) -> str:
     """Say what is optimal."""
-    if isinstance(features.lift, PolyLift):
-        family = "networks with this polynomial activation and no hidden bias"
-    elif every_pattern:
-        family = "all two-layer ReLU networks"
-    else:
-        family = f"ReLU networks whose neurons use these {features.shape[0]} activation patterns"
-    if features.truncated:
-        family += f", on the {features.basis.rank} input directions kept"
+    family = "all two-layer ReLU networks" if every_pattern else lift.family
+    if lift.truncated:
+        family += f", on the {lift.basis.rank} input directions kept"
     if beta == 0:
         family += ", with as many separating axes"
         return f"Up to the gap, the training Fisher ratio is the largest among {family}."
@@ -161,19 +157,20 @@ RATIO_ROUNDING = 1e-6  # in the log ratio: neurons that cancel cost up to ten of
 
 
 def run_network(
-    network: Network, rows: Rows, within: str, keep: Array | None = None
+    network: Network, rows: Rows, within: str, keep: Array | None = None, compute: Compute = HOST
 ) -> tuple[Moments, Array]:
     """The moments of the network's outputs Z, and (X - center)'Z. Z is also written into `keep`."""
     n_classes = len(rows.classes)
 
     def run(block: Block) -> tuple[Moments, Array]:
-        outputs = network(block.X)
+        outputs = network._run(block.X, compute)
         if keep is not None:
-            keep[block.positions] = outputs
-        products = subtract(block.X, network.center).T @ (block.weights[:, None] * outputs)
+            keep[block.positions] = host(outputs)
+        weighted = compute.put(block.weights[:, None]) * outputs
+        products = host(compute.centred(block.X, network.center).T @ weighted)
         return class_moments(outputs, block.codes, block.weights, n_classes, within), products
 
-    return rows.reduce(run, center=network.center)
+    return rows.reduce(run, center=network.center, compute=compute)
 
 
 def certify(

@@ -12,29 +12,23 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from .._choices.decay import Decay, Table
+from .._choices.decay import Decay, DecayRows
 from .._chunks import Array, dense
 from .._data.rows import ArrayRows
 from .._data.summary import Summary
-from .._features.feature_map import Basis
+from .._features.basis import Basis
+from .._features.embeddings import DenseNetwork, network_on
 from .._fisher.axes import axis_signs, fisher_axes
 from .._fisher.moments import class_moments
 from .calibration import calibrated_rule
 from .certificate import DualityCertificate, run_network
-from .embeddings import DenseNetwork, network_on
 from .records import CompactModel
 from .rule import LinearRule
 from .statistics import describe
-from nfda._solvers.exchange import (
-    LAST_SEARCH,
-    PROVED,
-    SETTLED,
-    Layers,
-    square_correlations,
-)
-from .._solvers.sliding import DecayProblem
-from .._solvers.solution import BOUND_ROUNDING
-from .._solvers.sphere import search_sphere
+from .._solvers.decay.exchange import LAST_SEARCH, PROVED, SETTLED, Layers, square_correlations
+from .._solvers.decay.sliding import DecayProblem
+from .._solvers.decay.sphere import search_sphere
+from .._solvers.ridge.scores import BOUND_ROUNDING
 from ..theory import decay_floor
 from ..theory._lasso import row_norms
 from ..theory._network import Network
@@ -102,7 +96,7 @@ def compact_model(
     outputs: Array,
     certificate: DualityCertificate,
     decay: Decay,
-    table: Table,
+    table: DecayRows,
     summary: Summary,
     priors: Array,
     width: int,

@@ -30,8 +30,8 @@ from .._features.design import Design
 from .calibration import fisher_evidence, fit_temperature, labels_of
 from .linear import score_readout, sparse_map
 from .records import Search
-from .._solvers.lasso import ROUGH
-from .._solvers.solution import HeldOut
+from .._solvers.ridge.scores import HeldOut
+from .._solvers.sparse.lasso import ROUGH
 from ..theory import class_scores
 
 # %% ../../nbs/engine/model/folds.ipynb #6be8fb4e

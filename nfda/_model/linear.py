@@ -19,17 +19,17 @@ from .._choices.sparsity import Selection
 from .._chunks import Array, Matrix, dense
 from .._data.rows import NO_CENTER, Block, Rows
 from .._data.summary import Summary
+from .._features.basis import Basis
 from .._features.covariates import AdjustedDesign
 from .._features.design import Design
-from .._features.feature_map import Basis
+from .._features.embeddings import LinearMap
 from .._fisher.axes import axis_signs, fisher_axes
 from .._fisher.moments import Moments, class_moments
 from .calibration import calibrated_rule, fit_rule
-from .embeddings import LinearMap
 from .records import RidgeModel, SparseModel
 from .rule import gaussian_rule
 from .statistics import Statistics, describe, testable_rank
-from .._solvers.solution import HeldOut, Solution
+from .._solvers.ridge.scores import HeldOut, Solution
 from ..theory import class_scores
 from ..theory._lasso import row_norms
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._chunks import Array
+from .._features.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .certificate import Certificate, DualityCertificate
-from .embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .rule import Rule
 from .statistics import Statistics
-from .._solvers.problem import Penalty
-from .._solvers.streams import Stream
+from .._plan import Plan
+from .._solvers.ridge.problem import Penalty
+from .._solvers.ridge.streams import Stream
 
 # %% ../../nbs/engine/model/records.ipynb #5217a529
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Model:
     embedding: Embedding
     rule: Rule
     statistics: Statistics | None = field(default=None, kw_only=True)  # format 1 has none
+    plan: Plan | None = field(default=None, kw_only=True)  # of a ridge model, from format 3 on
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from scipy.stats import chi2
 from .._chunks import Array
 from .certificate import SCOPE_WIDTH
 from .statistics import Statistics
+from .._plan import Plan
 
 # %% ../../nbs/engine/model/report.ipynb #14ce9de6
 PRINTED_ROWS = 60  # and so many columns; the table itself has them all
@@ -104,6 +105,8 @@ class Report:
         ``partial_fit`` has none.
     columns : dict of columns, or None
         For a `TabularFDA`, how each column of the table was read, or why it was not used.
+    plan : object or None
+        The estimator's ``plan_``, if it has one.
     wilks_lambda : float
         Over all the axes, kept or not.
     title, note : str
@@ -117,6 +120,10 @@ class Report:
     wilks_lambda: float
     note: str
     columns: Table | None = None
+    plan: Plan | None = None
+
+    def _notes(self) -> list[str]:
+        return [repr(self.plan), self.note] if self.plan else [self.note]
 
     def _sections(self) -> list[tuple[str, Table, int, int]]:
         sections = [
@@ -134,13 +141,16 @@ class Report:
 
     def __repr__(self) -> str:
         parts = [f"{heading}\n{table._text(*size)}" for heading, table, *size in self._sections()]
-        return "\n\n".join([self.title, *parts, fill(self.note, SCOPE_WIDTH)])
+        return "\n\n".join(
+            [self.title, *parts, *(fill(note, SCOPE_WIDTH) for note in self._notes())]
+        )
 
     def _repr_html_(self) -> str:
         parts = [
             f"<p>{heading}</p>{table._html(*size)}" for heading, table, *size in self._sections()
         ]
-        return f"<p><b>{escape(self.title)}</b></p>{''.join(parts)}<p>{escape(self.note)}</p>"
+        parts += [f"<p>{escape(note)}</p>" for note in self._notes()]
+        return f"<p><b>{escape(self.title)}</b></p>{''.join(parts)}"
 
 
 def _by_axis(values: Array) -> dict[str, Array]:
