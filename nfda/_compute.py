@@ -18,7 +18,7 @@ from scipy import linalg
 from scipy.sparse import issparse
 
 from . import _budgets as budgets
-from ._chunks import Array, Matrix, subtract
+from ._chunks import Array, Matrix, subtract, threads_for
 
 # %% ../nbs/engine/compute.ipynb #f941c57c
 Placed: TypeAlias = Any  # an array of any library, on any device
@@ -136,14 +136,16 @@ def lower_cholesky(matrix: Placed) -> Placed:
 def upper_cholesky(matrix: Placed) -> Placed:
     """From the lower triangle, which the host overwrites."""
     if isinstance(matrix, np.ndarray):
-        return linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
+        with threads_for(len(matrix) ** 3 / 3):
+            return linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
     return lower_cholesky(matrix).T
 
 
 def solve_upper(triangle: Placed, B: Placed, transposed: bool = False) -> Placed:
     xp = namespace(triangle)
     if xp is np:
-        return linalg.solve_triangular(triangle, B, int(transposed), check_finite=False)
+        with threads_for(len(B) * B.size):
+            return linalg.solve_triangular(triangle, B, int(transposed), check_finite=False)
     triangle = triangle.T if transposed else triangle
     if is_torch_array(triangle):
         return xp.linalg.solve_triangular(triangle, B, upper=not transposed)
@@ -153,7 +155,8 @@ def solve_upper(triangle: Placed, B: Placed, transposed: bool = False) -> Placed
 def invert_upper(triangle: Placed) -> Placed:
     xp = namespace(triangle)
     if xp is np:
-        return linalg.get_lapack_funcs("trtri", [triangle])(triangle)[0]
+        with threads_for(len(triangle) ** 3 / 3):
+            return linalg.get_lapack_funcs("trtri", [triangle])(triangle)[0]
     return solve_upper(
         triangle, xp.eye(triangle.shape[0], dtype=triangle.dtype, device=triangle.device)
     )

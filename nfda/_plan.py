@@ -155,11 +155,12 @@ def make_plan(
     tol = request.tol
     if tol is None:
         tol = 0.0 if n * lifted * (sizes.n_targets + 1) < CHEAP_CG_STEP else DEFAULT_GAP
-    rough = tol >= FLOAT32_GAP if solver == "cg" else solver == "dual" and n > budgets.DUAL_ROWS
+    large = n > 1.5 * budgets.TUNING_ROWS
+    rough = tol >= FLOAT32_GAP if solver == "cg" else solver == "dual" and large
     tuner = direct if solver == "cg" and min(n, lifted) <= budgets.EXACT_LEVERAGE_SIDE else solver
     # A large dual tries its betas on half of its rows, at an eighth of the cost.
     halved = int(np.clip(n // 2, budgets.TUNING_ROWS, 2 * budgets.TUNING_ROWS))
-    tuner_rows = halved if tuner == "dual" and n > 1.5 * budgets.TUNING_ROWS else n
+    tuner_rows = halved if tuner == "dual" and large else n
 
     buffers = 8 * 16 * lifted * (sizes.n_targets + 1) + 8 * 3 * budgets.TUNING_ROWS * (
         n_gates + width

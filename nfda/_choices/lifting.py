@@ -18,7 +18,7 @@ from .greedy import greedy_gates
 from .metric import ROW_NORM
 from .rank import network_basis, principal_axes
 from .settings import Settings, sizes_of
-from .._chunks import Array
+from .._chunks import Array, threads_for
 from .._compute import HOST
 from .._data.rows import Remote, Rows, Sample
 from .._data.samples import all_distinct, draw_sample
@@ -69,7 +69,8 @@ def choose_lift(
         sample = draw_sample(
             rows, summary, max(budgets.GREEDY_ENTRIES // per_row, budgets.LEAST_SAMPLE)
         )
-        gates = sample.run(greedy_gates, basis, n_gates, penalty.beta, seed)
+        with threads_for(np.inf):
+            gates = sample.run(greedy_gates, basis, n_gates, penalty.beta, seed)
     return ReluLift(basis, gates, truncated, tame=s.standardize == "auto")
 
 # %% ../../nbs/engine/choices/lifting.ipynb #534fff7e

@@ -19,7 +19,7 @@ from .._data.rows import Sample
 from .._data.summary import Summary, check_variation
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis
-from .._solvers.ridge.inverses import invert
+from .._solvers.ridge.inverses import invert_quickly
 from .._solvers.ridge.leave_one_out import DualRidge
 from .._solvers.ridge.penalty import BETA_SLACK, penalty_grid, walk_penalty
 from .._solvers.ridge.problem import Judged, Penalty
@@ -84,8 +84,7 @@ def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
     removed = summary.units.one_draw(sample)
 
     def trial(beta: float) -> tuple[Array, Judged]:
-        inverse = invert(dual.K, beta)
-        return dual.solve(inverse), dual.leave_out(inverse, removed)
+        return dual.solve(invert_quickly(dual.K, beta), removed)
 
     betas = penalty_grid(dual)
     start = Penalty(FIRST_BETA * float(np.median(betas)), betas[None], provisional=True)

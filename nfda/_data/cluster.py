@@ -194,9 +194,11 @@ class DaskRows(Rows):
         result_size: int = 0,
         center: Array | None = None,
         compute: Compute = HOST,
+        width: int = 0,
     ) -> T:
         self.progress.tick()
-        return self._fold(lambda rows: rows.reduce(function, result_size, center)).compute()
+        options = result_size, center, compute, width
+        return self._fold(lambda rows: rows.reduce(function, *options)).compute()
 
     def sample(self, quotas: Array, key: Callable[[Matrix], Array]) -> Remote[Sample]:
         merged = self._fold(lambda rows: rows.sample(quotas, key).run(lambda sample: sample))

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, floats, mapped, row_cost, slices, spans
+from .._chunks import Array, Matrix, floats, mapped, row_cost, slices, spans, threads_for
 from .._compute import HOST, Compute
 from .groups import Grouping, sizes_and_groups
 from .._progress import Progress
@@ -148,10 +148,12 @@ class Rows(ABC):
         result_size: int = 0,
         center: Array | None = None,
         compute: Compute = HOST,
+        width: int = 0,
     ) -> T:
         """The sum of `function` over all blocks. Give `result_size`, in numbers, if it is large.
 
         A function that keeps sparse rows sparse gives the `center` that it subtracts from them.
+        One that holds more numbers for a row than X has gives that `width`.
         """
 
     @abstractmethod
@@ -211,17 +213,19 @@ class ArrayRows(Rows):
         result_size: int = 0,
         center: Array | None = None,
         compute: Compute = HOST,
+        width: int = 0,
     ) -> T:
-        width = (
-            row_cost(self.X, center) if center is not None and compute.on_host else self.shape[1]
-        )
+        thin = center is not None and compute.on_host
+        width = max(width, row_cost(self.X, center) if thin else self.shape[1])
         parts = slices(self.shape[0], width, budgets.BLOCK_ROWS)
         parts = spans(self.shape[0], compute.chunks * parts[0].stop)
         # Threads would each hold one more of anything large.
         small = max(result_size, budgets.BLOCK_ROWS * width) <= budgets.CHUNK_ENTRIES
-        with mapped(
-            function, self.blocks(parts), len(parts) if small and compute.on_host else 1
-        ) as results:
+        n_chunks = len(parts) if small and compute.on_host else 1
+        with (
+            threads_for(0 if small else np.inf),
+            mapped(function, self.blocks(parts), n_chunks) as results,
+        ):
             return reduce(merge, results)
 
     def positions(self, quotas: Array, key: Callable[[Matrix], Array]) -> Sample:

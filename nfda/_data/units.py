@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import _budgets as budgets
 from .._chunks import Array, Matrix, dense
-from .rows import Sample, salted
+from .rows import Sample
 
 # %% ../../nbs/engine/data/units.ipynb #7705fc24
 ENTROPY_ROWS = 128  # of a block: enough to see how often a column's values agree
@@ -38,13 +38,18 @@ class Sketch:
         useful = other.hashes <= self.hashes[-1] if full else slice(None)
         hashes = np.r_[self.hashes, other.hashes[useful]]
         codes = np.r_[self.codes, other.codes[useful]]
-        _, first, entry = np.unique(salted(hashes, codes), return_index=True, return_inverse=True)
-        kept = np.argsort(hashes[first], kind="stable")[: budgets.SKETCH_SIZE]
+        # The hashes come sorted, or nearly, so this is little more than a merge.
+        order = np.argsort(hashes, kind="stable")
+        if np.any((np.diff(hashes[order]) == 0) & (np.diff(codes[order]) != 0)):
+            order = np.lexsort((codes, hashes))
+        starts = np.r_[True, (np.diff(hashes[order]) != 0) | (np.diff(codes[order]) != 0)]
+        first = np.flatnonzero(starts)
+        kept = slice(budgets.SKETCH_SIZE)
         return type(self)(
-            hashes[first[kept]],
-            codes[first[kept]],
-            np.bincount(entry, np.r_[self.weights, other.weights[useful]])[kept],
-            np.bincount(entry, np.r_[self.sizes, other.sizes[useful]])[kept],
+            hashes[order[first[kept]]],
+            codes[order[first[kept]]],
+            np.add.reduceat(np.r_[self.weights, other.weights[useful]][order], first)[kept],
+            np.add.reduceat(np.r_[self.sizes, other.sizes[useful]][order], first)[kept],
             max(self.entropy, other.entropy),
         )
 

@@ -26,7 +26,7 @@ from nfda._checks import (
 )
 from .._choices.lifting import choose_lift, choose_penalty, stream_lift, warn_of_drift
 from .._choices.settings import Settings, checked_plan, refuse_early, sizes_of
-from .._chunks import Array
+from .._chunks import Array, threads_for_chunks
 from .._compute import HOST
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
@@ -203,7 +203,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         seed = self._seed()
         width = resolve_components(self.n_components, len(rows.classes))
         refuse_early(s, rows, compute)
-        with progress_bar("NeuralFDA", self.verbose) as rows.progress:
+        with progress_bar("NeuralFDA", self.verbose) as rows.progress, threads_for_chunks():
             summary, priors = self._summarise(rows, s.uncentred)
             targets = class_targets(summary, width, s.within)
             tuning = tuning_sample(rows, summary)

@@ -79,7 +79,7 @@ class ReluLift:
             first_on = xp.min(xp.where(on, inputs, np.inf), axis=0)
             return Margins(host(last_off), host(first_on), float(xp.max(norms)))
 
-        return rows.reduce(measure, center=self.basis.center, compute=compute)
+        return rows.reduce(measure, 0, self.basis.center, compute, 4 * self.shape[0])
 
     def _steepness(self, rows: Rows, margins: Margins, compute: Compute) -> Array:
         """(P,) the largest ratio of a row's norm to its nudged input, or that of any tame row."""
@@ -91,7 +91,7 @@ class ReluLift:
             distances = xp.maximum(xp.abs(inputs + compute.put(nudges)), compute.put(room))
             return [host(xp.max(norms[:, None] / distances, axis=0))]
 
-        found = rows.reduce(measure, center=self.basis.center, compute=compute)
+        found = rows.reduce(measure, 0, self.basis.center, compute, 4 * self.shape[0])
         return np.max([TAME_NORM / room, *found], axis=0)
 
     def network(

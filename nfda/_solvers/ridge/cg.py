@@ -7,16 +7,17 @@ __all__ = ['ROWS_PER_DIRECTION', 'GUESS_SHARE', 'BLOCK_ROUNDING', 'Preconditione
 
 # %% ../../../nbs/engine/solvers/ridge/cg.ipynb #90fe5001
 from collections.abc import Callable, Iterator
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
 from ... import _budgets as budgets
-from ..._chunks import Array, scaled
+from ..._chunks import Array, scaled, threads_for
 from ..._compute import Placed, Precision, beside, cast_to, filled, host, namespace, precision_of
 from ..._fisher.ratio import NEGLIGIBLE
-from .inverses import spectrum
+from .inverses import invert, spectrum
 from .problem import Batch, Problem
 
 # %% ../../../nbs/engine/solvers/ridge/cg.ipynb #a0fab881
@@ -39,7 +40,8 @@ def _eigenbasis(gram: Placed) -> tuple[Array, Placed]:
     """None stands for the identity."""
     if gram.ndim == 1:
         return host(gram), None
-    values, vectors = namespace(gram).linalg.eigh(gram)
+    with threads_for(gram.shape[0] ** 3):
+        values, vectors = namespace(gram).linalg.eigh(gram)
     return np.maximum(host(values), 0), vectors
 
 
@@ -60,9 +62,14 @@ class Preconditioner:
     def __init__(self, problem: Problem, n_exact: int, precision: Precision = "float64") -> None:
         self.xp = problem.compute.xp
         self.shape = problem.lift.shape
-        grams = problem.total(
-            lambda b: tuple(_gram(A, b.weights) for A in b.lifted.factors()), precision
-        )
+        n_measured = max(ROWS_PER_DIRECTION * n_exact, budgets.METRIC_ROWS)
+        stride = max(1, problem.rows.shape[0] // n_measured)
+
+        def both_grams(batch: Batch) -> tuple[Placed, ...]:
+            weights = stride * batch.weights[::stride, :]
+            return tuple(_gram(A[::stride, :], weights) for A in batch.lifted.factors())
+
+        grams = problem.total(both_grams, precision)
         gate_values, left = _eigenbasis(grams[0])
         input_values, right = _eigenbasis(grams[1])
         self.axes = left, right
@@ -77,9 +84,6 @@ class Preconditioner:
         gate_of, input_of = np.unravel_index(top, self.shape)
         explained = self.xp.take(
             self._rotated(problem.sums.explained), self.order[: len(top)], axis=0
-        )
-        stride = max(
-            1, problem.rows.shape[0] // max(ROWS_PER_DIRECTION * n_exact, budgets.METRIC_ROWS)
         )
 
         def leading_block(batch: Batch) -> Placed:
@@ -100,7 +104,8 @@ class Preconditioner:
         cube = xp.reshape(R, (*self.shape, -1))
         for axes in self.axes:
             if axes is not None:
-                lines = (axes if back else axes.T) @ xp.reshape(cube, (cube.shape[0], -1))
+                with threads_for(axes.shape[0] * prod(R.shape)):
+                    lines = (axes if back else axes.T) @ xp.reshape(cube, (cube.shape[0], -1))
                 cube = xp.reshape(lines, cube.shape)
             cube = xp.permute_dims(cube, (1, 0, 2))
         return xp.reshape(cube, R.shape)
@@ -110,10 +115,10 @@ class Preconditioner:
         side = self.block.shape[0]
         if beta != self.beta:
             self.beta = beta
-            self.exact = xp.linalg.inv(self.block + beside(beta * np.eye(side), R))
+            self.exact = invert(self.block, beta)
         ordered = xp.take(self._rotated(R), self.order, axis=0)
         solved = ordered / (self.guess + beta)
-        solved[:side, :] = self.exact @ ordered[:side, :]
+        solved[:side, :] = self.exact(ordered[:side, :])
         return self._rotated(xp.take(solved, self.back, axis=0), back=True)
 
 # %% ../../../nbs/engine/solvers/ridge/cg.ipynb #78fa4179
@@ -157,6 +162,7 @@ class Step(NamedTuple):
     """Where the iteration stands."""
 
     W: Placed  # approximates (S_W + beta I)^-1 M, as well as can be in the norm of C
+    residual: Placed  # M - C W
     provable: Placed  # the nearby point with the smallest residual
     gap: float  # the iteration's own estimate of the certificate's gap at `provable`
     gain: float  # about how much the last step added to the log objective
@@ -180,16 +186,19 @@ def cg_steps(
     precondition: Callable[[Placed, float], Placed],
     precision: Precision = "float64",
     start: Placed = None,
+    residual: Placed = None,
 ) -> Iterator[Step]:
-    """Block conjugate gradients from `start`, for as long as the caller asks."""
+    """Block conjugate gradients from `start`, whose `residual` may be known."""
     M = problem.compute.put(problem.sums.cross)
     W = 0 * M if start is None else start
-    R = M if start is None else M - problem.scatter(W, precision) - beta * W
+    R = M if start is None else residual
+    if R is None:
+        R = M - problem.scatter(W, precision) - beta * W
     history = _History(M)
     while True:
         fresh = history.conjugate(precondition(R, beta))
         if not (mix := _whitener(fresh.T @ fresh)).size:
-            yield Step(W, W, 0.0, 0.0)
+            yield Step(W, R, W, 0.0, 0.0)
             return
         fresh = fresh @ beside(mix, M)
         image = problem.scatter(fresh, precision) + beta * fresh
@@ -205,4 +214,4 @@ def cg_steps(
         unit = _whitener(provable.T @ (M + residual))
         slack = np.linalg.eigvalsh(unit.T @ host(residual.T @ residual) @ unit) / beta
         gap = -np.expm1(-np.log1p(np.maximum(slack, 0)).sum()) if unit.size else 1.0
-        yield Step(W, provable, float(gap), float(np.sum((host(lengths) @ unit) ** 2)))
+        yield Step(W, R, provable, float(gap), float(np.sum((host(lengths) @ unit) ** 2)))

@@ -13,24 +13,46 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from ... import _budgets as budgets
-from ..._chunks import Array, Matrix, spans
-from ..._compute import Compute, Precision, host
+from ..._chunks import Array, Matrix, mapped, spans, threads_for
+from ..._compute import Compute, Placed, Precision, host
 from ..._data.rows import ArrayRows, Remote, Sample
 from ..._data.samples import all_distinct, distinct_positions, draw_sample
 from ..._data.summary import Summary
 from ..._features.lift import Lift, Lifted
 from ..._plan import Plan
-from .inverses import SpectralInverse, invert
+from nfda._solvers.ridge.inverses import (
+    Inverse,
+    RefinedInverse,
+    SpectralInverse,
+    invert,
+    invert_quickly,
+)
 from .leave_one_out import DualRidge
 from .penalty import gcv_penalty, walk_penalty
 from .problem import Judged, Penalty, Problem, Regression, Targets
-from .tiled import lifted_sum, regress_in_tiles
+from .tiled import Tiles, lifted_sum, regress_in_tiles
 
 # %% ../../../nbs/engine/solvers/ridge/dual.ipynb #fb3ed0b7
 def _lifted(sample: Sample, X: Matrix | None, part: slice, lift: Lift, compute: Compute) -> Lifted:
     if X is None:
         return lift.lifted(sample.X[part], compute)
     return lift.lifted(X, compute, rows=sample.X[part])
+
+
+def _kernel(blocks: Tiles, compute: Compute) -> Placed:
+    n_rows = blocks[-1][0].stop
+    K = compute.xp.empty((n_rows, n_rows), dtype=compute.xp.float64, device=compute.device)
+
+    def fill(pair: tuple[tuple[slice, Lifted], ...]) -> None:
+        (a, first), (b, second) = pair
+        tile = first.kernel(second)
+        K[a, b] = tile
+        K[b, a] = tile.T
+
+    pairs = list(combinations_with_replacement(blocks, 2))
+    with mapped(fill, pairs, len(pairs) if compute.on_host else 1) as done:
+        list(done)
+    return K
 
 
 def _regress(
@@ -49,27 +71,30 @@ def _regress(
     removed = targets.units.removable(sample)[-leaving.sum() :] * (
         penalty is None or penalty.beta > 0
     )
-    parts = spans(len(leaving), budgets.KERNEL_TILE)
+    tiled = len(leaving) > budgets.DUAL_ROWS
+    parts = spans(len(leaving), budgets.KERNEL_TILE if tiled else budgets.PRODUCT_ROWS)
     blocks = [(part, _lifted(sample, X, part, lift, compute)) for part in parts]
-    if precision == "float32" and penalty and penalty.beta and not targets.units.grouped:
-        with suppress(np.linalg.LinAlgError), np.errstate(over="ignore", invalid="ignore"):
+    if precision == "float32" and tiled and penalty and penalty.beta and not targets.units.grouped:
+        with (
+            suppress(np.linalg.LinAlgError),
+            np.errstate(over="ignore", invalid="ignore"),
+            threads_for(np.inf),
+        ):
             return regress_in_tiles(blocks, sample, targets, penalty, removed, compute)
 
-    K = compute.xp.empty([len(leaving)] * 2, dtype=compute.xp.float64, device=compute.device)
-    for (a, first), (b, second) in combinations_with_replacement(blocks, 2):
-        tile = first.kernel(second)
-        K[a, b] = tile
-        K[b, a] = tile.T
-    dual = DualRidge(K, sample, targets)
+    dual = DualRidge(_kernel(blocks, compute), sample, targets)
     start = penalty or _by_spectrum(dual)
 
     def trial(beta: float) -> tuple[tuple[Array, float], Judged]:
-        inverse = (
-            invert(K, beta, not start.provisional)
-            if penalty
-            else SpectralInverse(*dual.spectrum, beta)
-        )
-        return (dual.solve(inverse), inverse.floor), dual.leave_out(inverse, removed)
+        inverse: Inverse | RefinedInverse
+        if penalty is None:
+            inverse = SpectralInverse(*dual.spectrum, beta)
+        elif precision == "float32":
+            inverse = invert_quickly(dual.K, beta)
+        else:
+            inverse = invert(dual.K, beta, overwrite=not start.provisional)
+        alpha, held_out = dual.solve(inverse, removed)
+        return (alpha, inverse.floor), held_out
 
     chosen, solved, held_out = walk_penalty(trial, start)
     alpha, floor = solved
@@ -96,7 +121,7 @@ def regress_dual(
     setting = problem.lift, problem.targets, problem.compute
     if penalty and penalty.provisional and plan.tuner_rows < plan.n_rows:
         some = draw_sample(rows, summary, plan.tuner_rows)
-        penalty = some.run(_regress, None, *setting, penalty, last, "float64").penalty
+        penalty = some.run(_regress, None, *setting, penalty, last, "float32").penalty
     if isinstance(rows, ArrayRows) and not tuning:  # wide rows are not copied
         return _regress(
             distinct_positions(rows, summary), rows.X, *setting, penalty, last, "float64"

@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._chunks import Array
+from ..._chunks import Array, slices
 from ..._compute import Placed, add_to_diagonal, beside, host, namespace
 from ..._data.rows import Sample
 from ..._data.units import group_folds
 from ..._fisher.ratio import NEGLIGIBLE
-from .inverses import Inverse, spectrum
+from .inverses import Inverse, RefinedInverse, spectrum
 from .problem import Judged, Targets
 
 # %% ../../../nbs/engine/solvers/ridge/leave_one_out.ipynb #2107e740
@@ -47,24 +47,30 @@ class DualRidge:
         self.rooted = beside(self.root * self.values, K)
         shares = beside(self.weights / self.weights.sum(), K)
         means = K @ shares
-        K -= means
-        K -= (means - means @ shares)[:, None]
-        K *= beside(self.root.T, K)
-        K *= beside(self.root, K)
+        offsets = (means - means @ shares)[:, None]
+        root = beside(self.root, K)
+        for rows in slices(len(self.root), 8 * len(self.root)):  # few enough to stay in the cache
+            K[rows, :] = (K[rows, :] - means - offsets[rows, :]) * (root[rows, :] * root.T)
         self.K = K
 
     @cached_property
     def spectrum(self) -> tuple[Placed, Placed]:
         return spectrum(self.K)
 
-    def solve(self, inverse: Inverse) -> Array:
-        """Coefficients alpha for which the weights are Phi' alpha, with Phi not centred."""
-        alpha = self.root * host(inverse(self.rooted))
-        return alpha - np.outer(self.weights / self.weights.sum(), alpha.sum(axis=0))
+    def solve(self, inverse: Inverse | RefinedInverse, removed: Array) -> tuple[Array, Judged]:
+        """Alpha, for which the weights are Phi' alpha with Phi not centred, and left-out rows.
 
-    def leave_out(self, inverse: Inverse, removed: Array) -> Judged:
-        """The last rows, without `removed` of the user's weight on each; or all, by groups."""
-        outputs = host(inverse.smoothed(self.rooted)) / self.root
+        Those are the last ones, without `removed` of the user's weight; or all, by groups.
+        """
+        solved = inverse(self.rooted)
+        alpha = self.root * host(solved)
+        alpha -= np.outer(self.weights / self.weights.sum(), alpha.sum(axis=0))
+        outputs = host(inverse.smoothed(self.rooted, solved)) / self.root
+        return alpha, self._left_out(inverse, outputs, removed)
+
+    def _left_out(
+        self, inverse: Inverse | RefinedInverse, outputs: Array, removed: Array
+    ) -> Judged:
         if self.targets.units.grouped and removed.any():
             return self.targets.judged(self._without_folds(inverse, outputs), self.sample)
         last = slice(-len(removed), None)
@@ -74,7 +80,7 @@ class DualRidge:
             self.targets, sample, outputs[last], leverages, removed, self.weights.sum()
         )
 
-    def _without_folds(self, inverse: Inverse, fitted: Array) -> Array:
+    def _without_folds(self, inverse: Inverse | RefinedInverse, fitted: Array) -> Array:
         xp = namespace(self.K)
         total = self.weights.sum()
         unexplained = inverse.residual_maker()

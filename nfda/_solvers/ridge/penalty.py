@@ -42,7 +42,7 @@ def leave_one_out_penalty(dual: DualRidge) -> Penalty:
     betas = penalty_grid(dual)
     removed = dual.targets.units.one_draw(dual.sample)
     judged = (
-        dual.leave_out(SpectralInverse(*dual.spectrum, float(beta)), removed) for beta in betas
+        dual.solve(SpectralInverse(*dual.spectrum, float(beta)), removed)[1] for beta in betas
     )
     return _best_on_grid(betas, np.array([each.error for each in judged]), BETA_SLACK)
 

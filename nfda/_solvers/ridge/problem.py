@@ -104,6 +104,7 @@ class Problem:
     # To hold rows out: factors by a row's group, modulo their number, and by its code.
     kept: Array | None = None
     excluded: tuple[Remote[Sample], Array] | None = None  # rows, and how much of each to subtract
+    precision: Precision = "float64"  # of its `sums`
     memos: dict[int, Memo] = field(default_factory=dict)  # by a block's first row
 
     def _room_for_float32(self) -> bool:
@@ -149,7 +150,9 @@ class Problem:
             return function(Batch(lifted, values, compute.put(weights[:, None]), block))
 
         def add_up(rows: Rows, memos: dict[int, Memo] | None) -> T:
-            return rows.reduce(partial(work, memos), result_size, lift.basis.center, compute)
+            return rows.reduce(
+                partial(work, memos), result_size, lift.basis.center, compute, lift.shape[0]
+            )
 
         def share(sample: Sample, weights: Array) -> T:
             return add_up(ArrayRows(sample.X, sample.codes, weights, classes), None)
@@ -166,7 +169,8 @@ class Problem:
             weighted = batch.weights * batch.values
             return namespace(weighted).sum(weighted, axis=0), batch.lifted.adjoint(weighted)
 
-        totals, explained = map(host, self.total(add_up, result_size=prod(self.lift.shape)))
+        totals, explained = map(host, self.total(add_up, self.precision, prod(self.lift.shape)))
+        explained = explained.astype(np.float64, copy=False)
         mean = explained[:, 0] / totals[0]
         cross = explained[:, 1:]
         cross -= np.outer(mean, totals[1:])  # those totals are zero, unless rows are held out

@@ -77,7 +77,7 @@ def _hold_out(
     penalty: Penalty,
     summary: Summary,
     tuning: Remote[Sample],
-    steps: Callable[[Problem, float, Placed], Iterator[Step]],
+    steps: Callable[..., Iterator[Step]],
 ) -> tuple[Penalty, Placed, Judged]:
     """The penalty, a warm start fitted without the tuning sample, and that sample's outputs."""
     withhold = _without_groups if summary.units.grouped else _without_draws
@@ -100,14 +100,18 @@ def _hold_out(
             np.vstack([host(each.forward(compute.put(W))) for each in blocks]) - offset, sample
         )
 
-    latest = None
+    latest: tuple[Step, float] | None = None
 
     def trial(beta: float) -> tuple[Placed, Judged]:
         nonlocal latest
-        for step in islice(steps(rest, beta, latest), WARM_UP_STEPS):
+        start: tuple[Placed, Placed] = None, None
+        if latest:  # its residual under another beta needs no pass
+            step, earlier = latest
+            start = step.W, step.residual + (earlier - beta) * step.W
+        for step in islice(steps(rest, beta, *start), WARM_UP_STEPS):
             if step.gain < WARM_UP_GAIN * step.W.shape[1]:
                 break
-        latest = step.W
+        latest = step, beta
         W = regression_weights(step.W, rest.sums.cross)
         return step.W, tuning.run(judge, W, rest.sums.mean @ W)
 
@@ -115,7 +119,7 @@ def _hold_out(
 
 # %% ../../../nbs/engine/solvers/ridge/solve.ipynb #041f5abd
 FLOAT32_WEIGHT = (1e-15, 1e20)  # total weights whose sums stay well inside float32's range
-AIMS = (0.6, 0.8, 0.01)  # shares of the gap, in turn: cg's own estimate can be a little low
+AIMS = (0.9, 0.8, 0.01)  # shares of the gap, in turn: cg's own estimate can be a little low
 
 
 def _directly(
@@ -142,16 +146,24 @@ def _iterate(
     precondition = Preconditioner(problem, n_exact, quick)
 
     def steps(
-        problem: Problem, beta: float, start: Placed, precision: Precision = quick
+        problem: Problem,
+        beta: float,
+        start: Placed,
+        residual: Placed = None,
+        precision: Precision = quick,
     ) -> Iterator[Step]:
         too_rough = precondition.largest * np.finfo(np.float32).eps > beta
         return islice(
-            cg_steps(problem, beta, precondition, "float64" if too_rough else precision, start),
+            cg_steps(
+                problem, beta, precondition, "float64" if too_rough else precision, start, residual
+            ),
             max_iter,
         )
 
     if plan.tuner == "cg":
-        penalty, W, held_out = _hold_out(problem, penalty, summary, tuning, steps)
+        penalty, W, held_out = _hold_out(
+            replace(problem, precision=quick), penalty, summary, tuning, steps
+        )
     else:
         W = None
         penalty, _, _, held_out, _ = _directly(
@@ -161,7 +173,7 @@ def _iterate(
     n_iter = 0
     precisions: list[Precision] = [quick, "float64", "float64"]
     for precision, aim in zip(precisions, AIMS, strict=True):
-        for step in islice(steps(problem, penalty.beta, W, precision), max_iter - n_iter):
+        for step in islice(steps(problem, penalty.beta, W, None, precision), max_iter - n_iter):
             n_iter += 1
             done = np.log(max(step.gap, tol)) / np.log(tol)
             problem.rows.progress.report("iterating", f"step {n_iter}, gap {step.gap:.0e}", done)
