@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
+from nfda import Certificate, FisherLDA, NeuralFDA, SparseLDA, TabularFDA
 
 SMALL, LARGE, TEST_ROWS = 2000, 30_000, 4000
 LARGE_TABLES = ["adult", "electricity"]
@@ -82,7 +82,7 @@ def measure(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, f
     own = probabilities[np.arange(len(y_test)), y_test]
     result["log loss"] = -np.log(np.maximum(own, 1e-6)).mean()
     last = model[-1] if hasattr(model, "steps") else model
-    if proof := getattr(last, "certificate_", None):
+    if isinstance(proof := getattr(last, "certificate_", None), Certificate):
         result["gap"] = proof.gap
         result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
     if probabilities.shape[1] == 2 and hasattr(model, "transform"):

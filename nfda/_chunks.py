@@ -119,7 +119,7 @@ def threads_for(operations: float) -> Iterator[None]:
     held = _held_threads.get() if threading.current_thread() == threading.main_thread() else 0
     with (
         _blas().limit(limits=held)
-        if held and operations > budgets.THREADED_OPERATIONS
+        if held and operations > budgets.BRIEF_OPERATIONS
         else nullcontext()
     ):
         yield

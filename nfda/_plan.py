@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['LEAST_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'QUICK_OPERATIONS', 'TABULAR_EFFORT', 'DEFAULT_GAP',
-           'FLOAT32_GAP', 'CHEAP_CG_STEP', 'Sizes', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan',
-           'make_plan', 'check_plan']
+           'CHEAP_CG_STEP', 'Sizes', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan', 'make_plan',
+           'check_plan']
 
 # %% ../nbs/engine/plan.ipynb #3e7601fc
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ import numpy as np
 
 from . import _budgets as budgets
 from ._compute import Precision
+from ._thresholds import SLIVER
 
 # %% ../nbs/engine/plan.ipynb #83653bd6
 class Sizes(NamedTuple):
@@ -68,7 +69,6 @@ def automatic_gates(sizes: Sizes, effort: Effort) -> int:
 
 # %% ../nbs/engine/plan.ipynb #4f8a1157
 DEFAULT_GAP = 1e-3  # 0.1% of the objective; each further digit costs more passes over the rows
-FLOAT32_GAP = 1e-6  # the least that float32 products can prove
 CHEAP_CG_STEP = 2e8  # multiplications; such a step takes milliseconds, so cg runs to rounding
 
 
@@ -156,8 +156,8 @@ def make_plan(
     if tol is None:
         tol = 0.0 if n * lifted * (sizes.n_targets + 1) < CHEAP_CG_STEP else DEFAULT_GAP
     large = n > 1.5 * budgets.TUNING_ROWS
-    rough = tol >= FLOAT32_GAP if solver == "cg" else solver == "dual" and large
-    tuner = direct if solver == "cg" and min(n, lifted) <= budgets.EXACT_LEVERAGE_SIDE else solver
+    rough = tol >= SLIVER if solver == "cg" else solver == "dual" and large
+    tuner = direct if solver == "cg" and min(n, lifted) <= budgets.SMALL_SIDE else solver
     # A large dual tries its betas on half of its rows, at an eighth of the cost.
     halved = int(np.clip(n // 2, budgets.TUNING_ROWS, 2 * budgets.TUNING_ROWS))
     tuner_rows = halved if tuner == "dual" and large else n

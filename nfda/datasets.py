@@ -79,7 +79,6 @@ _OPENML = {  # name: OpenML name, and the rows of the customary training set
     "vehicle": ("vehicle", None),
     "golub": ("leukemia", None),
 }
-_LOCAL_ONLY = ("yale", "vowel", "lymphoma", "prostate", "brain")
 
 
 def _fetch(name: str) -> Bunch:
@@ -121,7 +120,8 @@ def load_dataset(name: str, *, download: bool = True) -> Bunch:
     FileNotFoundError
         If the set is neither local nor fetchable. The message says what to put where.
     """
-    known = sorted([*_OPENML, *_LOCAL_ONLY, "olivetti", "srbct"])
+    local_only = ["yale", "vowel", "lymphoma", "prostate", "brain"]
+    known = sorted([*_OPENML, *local_only, "olivetti", "srbct"])
     if name not in known:
         raise ValueError(f"Unknown data set {name!r}; choose from {', '.join(known)}.")
     folder = os.environ.get("NFDA_DATA")
@@ -133,7 +133,7 @@ def load_dataset(name: str, *, download: bool = True) -> Bunch:
         f"Put {name}.npz, with arrays X and y (and X_test and y_test if it has a standard "
         f"split), in the folder named by NFDA_DATA (now {folder or 'unset'})."
     )
-    if name in _LOCAL_ONLY or not download:
+    if name in local_only or not download:
         raise FileNotFoundError(f"There is no local copy of {name}. {advice}")
     try:
         return _fetch(name)

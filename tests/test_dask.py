@@ -58,7 +58,7 @@ def test_equals_the_model_in_memory(client, data, model, rng):
 
 
 def test_cg_holds_rows_out_on_the_cluster(client, blobs, monkeypatch):
-    monkeypatch.setattr(_budgets, "EXACT_LEVERAGE_SIDE", 0)
+    monkeypatch.setattr(_budgets, "SMALL_SIDE", 16)
     X, y, X_new, _ = blobs
     model = NeuralFDA(n_gates=2, solver="cg", random_state=0)
     remote = clone(model).fit(da.from_array(X, chunks=(80, 6)), y)

@@ -70,11 +70,7 @@ def test_a_device_agrees_with_numpy(name, grouped, device):
 @pytest.mark.parametrize("room", [np.inf, 2e5])
 @pytest.mark.parametrize("widest", [3000, 4])
 def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monkeypatch):
-    for name, value in {
-        "EXACT_LEVERAGE_SIDE": 0,
-        "CHUNK_ROWS": 1500,
-        "WIDEST_GRAM": widest,
-    }.items():
+    for name, value in {"SMALL_SIDE": 12, "CHUNK_ROWS": 1500, "WIDEST_COVARIANCE": widest}.items():
         monkeypatch.setattr(_budgets, name, value)
     monkeypatch.setattr(_budgets, "TUNING_ROWS", 300)
     X, y = data(4000)
@@ -97,9 +93,10 @@ def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monk
 def test_the_dual_in_float32_tiles(device, monkeypatch):
     X, y = data(300)
     model = network(solver="dual", beta=1.0)
-    exact = clone(model).fit(X, y)
     monkeypatch.setattr(_budgets, "DUAL_ROWS", 100)
-    monkeypatch.setattr(_budgets, "KERNEL_TILE", 64)
+    monkeypatch.setattr(_budgets, "TUNING_ROWS", 100)
+    monkeypatch.setattr(_budgets, "SMALL_SIDE", 64)
+    exact = clone(model).set_params(solver="primal").fit(X, y)
     monkeypatch.delattr("nfda._solvers.ridge.dual.DualRidge")  # so it cannot fall back to float64
     assert_same_model(model.set_params(device=device).fit(X, y), X, exact, X, 1e-4)
 

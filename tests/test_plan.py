@@ -102,7 +102,7 @@ class Amount:
 
 @pytest.mark.parametrize("solver", ["primal", "dual", "cg"])
 def test_a_new_lift_and_new_targets_need_no_change_to_a_solver(solver, rng, monkeypatch):
-    monkeypatch.setattr(_budgets, "EXACT_LEVERAGE_SIDE", 0)
+    monkeypatch.setattr(_budgets, "SMALL_SIDE", 4)
     X = rng.normal(size=(200, 3))
     rows = ArrayRows(X, np.zeros(200, int), np.ones(200), np.arange(1))
     summary = summarise(rows)

@@ -180,6 +180,6 @@ def test_a_series_of_priors_stays_a_mapping(blobs, tmp_path):
 
 
 def test_a_graph_too_large_for_a_file_is_refused(blobs, monkeypatch):
-    monkeypatch.setattr("nfda._io.onnx.LARGEST_FILE", 100)
+    monkeypatch.setattr("onnx.checker.MAXIMUM_PROTOBUF", 100)
     with pytest.raises(ValueError, match="more than an ONNX file holds"):
         FisherLDA().fit(*blobs[:2]).to_onnx()

@@ -14,12 +14,12 @@ import nfda
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    "_budgets",
+    "_budgets _thresholds",
     "_chunks",
     "_compute",
     "_plan",
     "theory",
-    "_checks _progress _book",
+    "_checks _progress",
     "_fisher",
     "_data",
     "_features",
@@ -30,6 +30,7 @@ LAYERS = [
     "_estimators",
     "_pipelines",
     "_plots",
+    "_book",
     "datasets evaluation inspection plots",
     "__main__",
     "__init__",
@@ -85,9 +86,9 @@ def test_an_upward_import_would_be_noticed(line):
     assert upward_imports("nfda._data.rows", ast.parse(line))
 
 
-def test_theory_needs_only_the_chunks():
+def test_theory_needs_nothing_of_the_fitting():
     used = [layers_used(m, tree) for m, tree in MODULES.items() if m.startswith("nfda.theory")]
-    assert set().union(*used) == {"theory", "_chunks", "_compute"}
+    assert set().union(*used) == {"theory", "_budgets", "_thresholds", "_chunks", "_compute"}
 
 
 @pytest.mark.parametrize("library, layer", [("dask", "_data"), ("onnx", "_io")])

@@ -15,7 +15,7 @@ import numpy as np
 from .horizon import with_horizons
 from .lookups import DECIMALS, filled_lookups
 from .metric import ROW_NORM
-from .slots import ID_SHARE, code_slots, knot_slots, level_slots, lone_share
+from .slots import code_slots, knot_slots, level_slots, lone_share
 from .words import FittedWords, fit_words
 from .._chunks import Array
 from .._data import findings
@@ -36,6 +36,7 @@ from nfda._solvers.additive import (
     fit_shapes,
     number_smoother,
 )
+from .._thresholds import NEARLY_ALL
 from ..theory import class_scores
 
 # %% ../../nbs/engine/choices/encoding.ipynb #dbd8d72e
@@ -64,7 +65,7 @@ def _reading(columns: Sequence[Column], rows: ArrayRows, prose: Array, detected:
             texts.append(j)
             settled[j] = Slots(j, TEXT, True, column.levels[:0])  # only for its gaps
             found[j] = "" if found[j] in (findings.NUMERALS, findings.PADDED) else found[j]
-        elif lone > ID_SHARE:
+        elif lone > NEARLY_ALL:
             settled[j] = level_slots(j, column, seen)
             found[j] = found[j] or findings.ID
     if ids := set(settled) - set(texts):

@@ -16,9 +16,8 @@ from .._chunks import Array, Matrix
 from .._data.outliers import centre_and_radius
 from .._data.rows import Sample
 from .._features.basis import Basis, with_bias
-from .._fisher.ratio import NEGLIGIBLE
+from .._thresholds import NEGLIGIBLE, ROUNDING
 from ..theory import all_gates, with_ones
-from ..theory._network import ROUNDING
 
 # %% ../../nbs/engine/choices/gates.ipynb #84b1cbbb
 MOST_DRAWS = 20  # if so many rounds find too few patterns, the rows have hardly any more

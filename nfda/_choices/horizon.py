@@ -12,7 +12,7 @@ import numpy as np
 
 from .._chunks import Array
 from .._features.encoding import Lookup
-from .._fisher.ratio import NEGLIGIBLE
+from .._thresholds import NEGLIGIBLE
 
 # %% ../../nbs/engine/choices/horizon.ipynb #0746e76c
 def best_window(sums: Array, weights: Array) -> int:

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NUMERALS', 'PADDED', 'RESPELT', 'ROUNDED', 'MIXED_ZONES', 'CONSTANT', 'ROW_NUMBER', 'ID', 'CATALOGUE', 'RARE_LEVELS',
-           'IDLE_WORDS', 'UNSPACED', 'MONTHS', 'NUMERAL', 'WORD', 'NUMERAL_WORDS', 'FEW_LEVELS', 'INSPECTED_LEVELS',
-           'NEIGHBOURS', 'YEARS', 'holds_numerals', 'is_wordy', 'is_running', 'finding_of']
+           'IDLE_WORDS', 'UNSPACED', 'NUMERAL', 'WORD', 'NUMERAL_WORDS', 'FEW_LEVELS', 'INSPECTED_LEVELS', 'NEIGHBOURS',
+           'YEARS', 'holds_numerals', 'is_wordy', 'is_running', 'finding_of']
 
 # %% ../../nbs/engine/data/findings.ipynb #4af43652
 import re
@@ -46,9 +46,11 @@ IDLE_WORDS = "has words that tell nothing of the classes, and they are not used;
 
 # %% ../../nbs/engine/data/findings.ipynb #2b94d3a7
 UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # It starts with a number, holds a decimal or a time, or has a number after a currency or a month.
-NUMERAL = re.compile(rf"^\W*\d|\b\d+[.,:]\d|^[A-Z]{{3}} \d|(?i:\b({MONTHS})[a-z]*\W+\d)")
+NUMERAL = re.compile(
+    r"^\W*\d|\b\d+[.,:]\d|^[A-Z]{3} \d"
+    r"|(?i:\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+\d)"
+)
 WORD = re.compile(rf"[{UNSPACED}]|[^\W\d][^\s{UNSPACED}]*")  # "row 17" has one
 NUMERAL_WORDS = 4  # at most, as in "Thu, 30 Apr 2020, 9:15 pm CET"
 FEW_LEVELS = 16  # with no more than this, little is lost by taking text as a category

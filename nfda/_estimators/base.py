@@ -10,7 +10,17 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Self,
+    TypeVar,
+    cast,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -112,13 +122,42 @@ class TakesGroups(BaseEstimator):
 class Discriminant(
     ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, TakesGroups, Generic[M]
 ):
-    """The base of every estimator. Subclasses supply `fit`, which sets `_fitted`."""
+    """The base of every estimator. Subclasses supply `_fit`, which sets `_fitted`."""
 
     classes_: Array
     n_features_in_: int
     _saved_as: ClassVar[str]
     _fitted: M | None
     _checkpoint: Checkpoint | None = None
+
+    @all_or_nothing
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Fit the model. If that fails, the estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+            Only `FisherLDA` and `NeuralFDA` fit a Dask array.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice, and a weight of 0 removes it.
+        groups : array-like of shape (n_samples,), default=None
+            Such as the patient that each row comes from. A group's rows are left out together
+            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
+            ones look like copies; ``summary()`` says which.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y, sample_weight, groups)
+        return self
+
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
+        raise NotImplementedError
 
     def _check_settings(self) -> None:
         check_number("n_components", self.n_components, 1, integer=True, also=[None])

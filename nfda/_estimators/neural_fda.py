@@ -8,7 +8,7 @@ __all__ = ['NeuralFDA']
 # %% ../../nbs/engine/estimators/neural_fda.ipynb #de281ca7
 from dataclasses import replace
 from inspect import signature
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,6 @@ from .._compute import HOST
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
-from .base import all_or_nothing
 from .incremental import Incremental
 from .._features.lift import Lift, NetworkLift
 from .._model.certificate import Certificate
@@ -174,28 +173,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.random_state = random_state
         self.verbose = verbose
 
-    @all_or_nothing
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
-    ) -> Self:
-        """Fit the model. If that fails, the estimator is left as it was.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Class labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 2 counts a row twice, and a weight of 0 removes it.
-        groups : array-like of shape (n_samples,), default=None
-            Such as the patient that each row comes from. A group's rows are left out together
-            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
-            ones look like copies; ``summary()`` says which.
-
-        Returns
-        -------
-        self
-        """
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
 
         compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
@@ -217,7 +195,6 @@ class NeuralFDA(Incremental[NetworkModel]):
             rows.progress.report("recovering and certifying")
             model = network_model(s, plan, solution, lift, summary, priors, rows, compute)
         self._fitted = self._for_every_label(model, rows.classes)
-        return self
 
     def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
         return stream_lift(self._settings(rows.shape[1]), rows, summary, self._seed())

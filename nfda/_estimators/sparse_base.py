@@ -7,7 +7,7 @@ __all__ = ['stability_column', 'SparseDiscriminant']
 
 # %% ../../nbs/engine/estimators/sparse_base.ipynb #0fb50790
 from collections.abc import Mapping
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,6 @@ from .._data.cluster import is_dask
 from .._data.names import chosen_columns
 from .._data.rows import ArrayRows
 from .._data.summary import check_variation
-from .base import all_or_nothing
 from .linear import LinearDiscriminant
 from .._features.covariates import AdjustedDesign
 from .._features.design import Design
@@ -81,35 +80,13 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         names = getattr(self, "feature_names_in_", None)
         return chosen_columns("covariates", self.covariates, self.n_features_in_, names)
 
-    @all_or_nothing
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
-    ) -> Self:
-        """Fit the model. If that fails, the estimator is left as it was.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Class labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 2 counts a row twice, and a weight of 0 removes it.
-        groups : array-like of shape (n_samples,), default=None
-            Such as the patient that each row comes from. A group's rows are left out together
-            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
-            ones look like copies; ``summary()`` says which.
-
-        Returns
-        -------
-        self
-        """
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
 
         design, width, priors = self._design(X, y, sample_weight, groups)
         selection = self._method.select(design, self.alpha)
         held = held_out_rows(design, selection, width, self.refit)
         model = sparse_model(design, selection, width, self.refit, priors, held)
         self._fitted = self._for_every_label(model, design.rows.classes)
-        return self
 
     @property
     def alpha_(self) -> float:

@@ -13,9 +13,10 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import issparse
 
+from .. import _budgets as budgets
 from .._chunks import Array, Matrix, map_chunks, slices, spans
 from .basis import Basis, with_bias
-from ..theory._network import NEURON_BLOCK, Network
+from ..theory._network import Network
 
 # %% ../../nbs/engine/features/embeddings.ipynb #4e7e8d3d
 class Embedding(Protocol):
@@ -94,7 +95,7 @@ class RayNetwork:
         return len(self.offset)
 
     def __call__(self, X: Matrix) -> Array:
-        width = 16 * NEURON_BLOCK  # a block's two arrays then stay in the cache
+        width = 16 * budgets.PRODUCT_ROWS  # a block's two arrays then stay in the cache
         return map_chunks(self._forward, X, self.n_outputs, width, self.basis.center)
 
     def _forward(self, X: Matrix) -> Array:
@@ -104,7 +105,7 @@ class RayNetwork:
         U = U[:, used]
         inputs = centred @ self.gates[:-1]
         out = np.tile(self.offset, (len(inputs), 1))
-        for part in spans(inputs.shape[1], max(1, NEURON_BLOCK // self.n_outputs)):
+        for part in spans(inputs.shape[1], max(1, budgets.PRODUCT_ROWS // self.n_outputs)):
             weights = self.weights[used, :, part]
             along = (U @ weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
             across = (inputs[:, part] + self.gates[-1, part])[:, None] * self.steps[:, part]

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._chunks import Array, slices
 from .moments import Moments
-from .ratio import NEGLIGIBLE, joint_axes, log_separations
+from .ratio import joint_axes, log_separations
+from .._thresholds import NEGLIGIBLE
 
 # %% ../../nbs/engine/fisher/axes.ipynb #18e79ace
 VARIANCE_FLOOR = 1e-5  # of the total: an interpolating axis is stretched about 300 times at most

@@ -41,11 +41,11 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axe
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
-def shortened(name: str, longest: int = LONGEST_NAME) -> str:
-    if len(name) <= longest:
+def shortened(name: str) -> str:
+    if len(name) <= LONGEST_NAME:
         return name
-    end = longest // 3
-    return f"{name[: longest - end - 1]}…{name[-end:]}"
+    end = LONGEST_NAME // 3
+    return f"{name[: LONGEST_NAME - end - 1]}…{name[-end:]}"
 
 
 def add_legend(

@@ -9,9 +9,9 @@ __all__ = ['LEAST_GAIN', 'STEP_LIMIT', 'logdet_cost', 'best_steps', 'logdet_desc
 import numpy as np
 from sklearn.utils import check_array
 
+from .._thresholds import ROUNDING
 from ._equivalence import stretched
 from ._fisher import penalised
-from ._network import ROUNDING
 
 # %% ../../nbs/12_logdet_and_genes.ipynb #3911429d
 def logdet_cost(X: np.ndarray, S: np.ndarray, gamma: np.ndarray, sigma: float) -> float:

@@ -72,7 +72,7 @@ def _regress(
         penalty is None or penalty.beta > 0
     )
     tiled = len(leaving) > budgets.DUAL_ROWS
-    parts = spans(len(leaving), budgets.KERNEL_TILE if tiled else budgets.PRODUCT_ROWS)
+    parts = spans(len(leaving), budgets.SMALL_SIDE if tiled else budgets.PRODUCT_ROWS)
     blocks = [(part, _lifted(sample, X, part, lift, compute)) for part in parts]
     if precision == "float32" and tiled and penalty and penalty.beta and not targets.units.grouped:
         with (

@@ -118,8 +118,8 @@ class Problem:
             source = source.base
         in_memory = isinstance(source, np.ndarray) or size <= self.rows.X.size
         return (
-            self.rows.shape[1] >= budgets.CACHE_COLUMNS
-            and size <= budgets.CACHE_BYTES
+            self.rows.shape[1] >= budgets.NARROW_RANK
+            and size <= 16 * budgets.WORK_ENTRIES
             and in_memory
         )
 

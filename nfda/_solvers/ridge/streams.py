@@ -21,7 +21,7 @@ from ..._data.rows import Block, Rows, merge
 from ..._data.summary import Summary
 from ..._features.lift import Lift
 from ..._features.margins import Margins
-from ..._fisher.moments import Moments, class_moments, score_targets
+from ..._fisher.moments import Moments, between_root, class_moments, score_targets
 from .inverses import invert, spectrum
 from .penalty import gcv_penalty, mean_leverage
 from .primal import Equations
@@ -149,4 +149,5 @@ def solve_moments(
     solution = targets.solution(regression, moments.project(W))
     if not lifted:
         return solution
-    return solution.bounded(moments.within(targets.within) @ W, moments.means, regression.floor)
+    root = between_root(moments.counts, moments.means, targets.within)
+    return solution.bounded(moments.within(targets.within) @ W, root, regression.floor)
