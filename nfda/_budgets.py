@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'GPU_CHUNKS', 'PRODUCT_ROWS', 'SPARSE_SHARE',
-           'WORK_ENTRIES', 'BRIEF_OPERATIONS', 'SMALL_SIDE', 'MOST_ROUNDS', 'MOST_STEPS', 'SKETCH_SIZE', 'TUNING_ROWS',
-           'METRIC_ROWS', 'PILOT_ROWS', 'LEAST_SAMPLE', 'DUAL_ROWS', 'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES',
-           'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS', 'MOST_NEURONS', 'PATH_ROWS', 'LEAST_HELD_ROWS',
+           'WORK_ENTRIES', 'SMALL_SIDE', 'MOST_ROUNDS', 'MOST_STEPS', 'SKETCH_SIZE', 'TUNING_ROWS', 'METRIC_ROWS',
+           'PILOT_ROWS', 'LEAST_SAMPLE', 'DUAL_ROWS', 'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS',
+           'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS', 'MOST_NEURONS', 'PATH_ROWS', 'LEAST_HELD_ROWS', 'SPAN_OPERATIONS',
            'SPHERE_WORK', 'AUTOMATIC_BOXES_PER_ROW', 'SPHERE_RANK', 'SPHERE_ROWS', 'CHEAP_SPHERE_RANK',
            'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP',
            'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'NARROW_RANK',
-           'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'group_limits', 'memory_limit', 'check_memory']
+           'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'rows_that_fit', 'group_limits', 'memory_limit',
+           'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -33,7 +34,6 @@ SPARSE_SHARE = 0.05  # of the entries: with more non-zeros, a dense product is t
 
 # What any one step may take
 WORK_ENTRIES = 2**24  # 134 MB, for a sample of wide rows, a history or a cache
-BRIEF_OPERATIONS = 5e9  # a tenth of a second of BLAS, about as long as its idle threads spin
 SMALL_SIDE = 1024  # a square chunk, which is factored or diagonalised in a moment
 MOST_ROUNDS = 200  # of an outer loop: they settle in tens, so only a cycle takes so many
 MOST_STEPS = 100_000  # of an inner one, which crawls on nearly equal columns
@@ -60,6 +60,7 @@ LEAST_NEURONS = 32  # that slide; the penalty drops those that are not needed
 MOST_NEURONS = 256  # a step's cost grows with their square
 PATH_ROWS = 8000  # on which the penalties are compared
 LEAST_HELD_ROWS = 600  # a smaller table holds out several folds
+SPAN_OPERATIONS = 5e9  # for the singular vectors of the inputs: a second or two
 SPHERE_WORK = 6e9  # boxes times rows, in all the searches of one fit: about half a minute
 AUTOMATIC_BOXES_PER_ROW = 50_000  # unless the bound is asked for, so a tiny table takes seconds
 SPHERE_RANK = 6  # beyond this, the budget ends before the bound says anything
@@ -85,6 +86,10 @@ LEAST_POLY_RANK = 20  # kept even if the first layer then has too many weights
 
 # Memory
 MEMORY_SHARE = 0.5  # of the machine's, for one request: the rest holds X and other programs
+
+
+def rows_that_fit(width: int) -> int:
+    return max(WORK_ENTRIES // max(width, 1), LEAST_SAMPLE)
 
 # %% ../nbs/engine/budgets.ipynb #3224057a
 def group_limits(root: Path = Path("/")) -> Iterator[int]:

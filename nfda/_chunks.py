@@ -115,13 +115,10 @@ def threads_for_chunks() -> Iterator[None]:
 
 @contextmanager
 def threads_for(operations: float) -> Iterator[None]:
-    """Give BLAS its threads back for one piece of work, if that outlasts their idle spinning."""
+    """Give BLAS its threads back for work that is more than factoring a small matrix."""
     held = _held_threads.get() if threading.current_thread() == threading.main_thread() else 0
-    with (
-        _blas().limit(limits=held)
-        if held and operations > budgets.BRIEF_OPERATIONS
-        else nullcontext()
-    ):
+    worthwhile = held and operations > budgets.SMALL_SIDE**3 / 3
+    with _blas().limit(limits=held) if worthwhile else nullcontext():
         yield
 
 

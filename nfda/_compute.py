@@ -26,11 +26,8 @@ Precision: TypeAlias = Literal["float32", "float64"]
 
 
 def namespace(values: Placed) -> Any:
-    return (
-        np
-        if isinstance(values, np.ndarray | np.generic) or issparse(values)
-        else array_namespace(values)
-    )
+    on_host = isinstance(values, np.ndarray | np.generic) or issparse(values)
+    return np if on_host else array_namespace(values)
 
 
 def host(values: Placed) -> Array:
@@ -157,9 +154,8 @@ def invert_upper(triangle: Placed) -> Placed:
     if xp is np:
         with threads_for(len(triangle) ** 3 / 3):
             return linalg.get_lapack_funcs("trtri", [triangle])(triangle)[0]
-    return solve_upper(
-        triangle, xp.eye(triangle.shape[0], dtype=triangle.dtype, device=triangle.device)
-    )
+    identity = xp.eye(triangle.shape[0], dtype=triangle.dtype, device=triangle.device)
+    return solve_upper(triangle, identity)
 
 
 def add_to_diagonal(matrix: Placed, amount: float) -> None:

@@ -86,9 +86,8 @@ class Chain:
         names = _own_names(steps[0])
         for step, following in pairwise(steps):
             lost = names is None and step is not steps[0]
-            names = getattr(
-                following, "feature_names_in_", None if lost else _names_out(step, names)
-            )
+            handed_on = None if lost else _names_out(step, names)
+            names = getattr(following, "feature_names_in_", handed_on)
         return names
 
     @property

@@ -56,7 +56,7 @@ TABULAR_EFFORT = Effort(most_gates=1200, most_weights=1e6, dual_worth=0.09, most
 
 
 def automatic_gates(sizes: Sizes, effort: Effort) -> int:
-    n = min(sizes.n_distinct, effort.most_rows)
+    n = float(min(sizes.n_distinct, effort.most_rows))
     width = sizes.rank + 1
     by_cg = min(MOST_LIFTED_FEATURES, PASS_OPERATIONS / (n * max(sizes.n_targets, 2))) / width
     worth = effort.dual_worth * operations(n, by_cg, width, sizes.n_targets)["cg"] / (n**3 / 3)
@@ -142,16 +142,11 @@ def make_plan(
     direct = min(["primal", "dual"], key=costs.__getitem__)
     memory = {"primal": 8 * 3 * float(lifted) ** 2, "dual": 8 * 3 * float(n) ** 2, "cg": 0.0}
 
+    allowed = max(QUICK_OPERATIONS * min(request.effort.dual_worth, 1), costs["cg"])
+    suits = costs[direct] <= allowed and memory[direct] <= request.memory
     solver = request.solver
     if solver == "auto":
-        quick = costs[direct] <= max(
-            QUICK_OPERATIONS * min(request.effort.dual_worth, 1), costs["cg"]
-        )
-        solver = (
-            direct
-            if not request.may_iterate or (quick and memory[direct] <= request.memory)
-            else "cg"
-        )
+        solver = direct if suits or not request.may_iterate else "cg"
     tol = request.tol
     if tol is None:
         tol = 0.0 if n * lifted * (sizes.n_targets + 1) < CHEAP_CG_STEP else DEFAULT_GAP
@@ -162,9 +157,7 @@ def make_plan(
     halved = int(np.clip(n // 2, budgets.TUNING_ROWS, 2 * budgets.TUNING_ROWS))
     tuner_rows = halved if tuner == "dual" and large else n
 
-    buffers = 8 * 16 * lifted * (sizes.n_targets + 1) + 8 * 3 * budgets.TUNING_ROWS * (
-        n_gates + width
-    )
+    buffers = 16 * lifted * (sizes.n_targets + 1) + 3 * budgets.TUNING_ROWS * (n_gates + width)
     patterns = sizes.n_rows * n_gates
     return Plan(
         n_rows=n,
@@ -177,14 +170,13 @@ def make_plan(
         tuner=tuner,
         tuner_rows=tuner_rows,
         device=request.device,
-        memory=max(memory[solver], buffers + patterns),
+        memory=max(memory[solver], 8 * buffers + patterns),
     )
 
 
 def check_plan(plan: Plan, memory: float) -> None:
     """Refuse one that cannot fit, naming the settings that can."""
-    request = (
-        f"solver='{plan.solver}' on {plan.n_rows:,} rows and {plan.n_lifted:,} lifted features"
-    )
+    sizes = f"{plan.n_rows:,} rows and {plan.n_lifted:,} lifted features"
+    request = f"solver='{plan.solver}' on {sizes}"
     advice = "" if plan.solver == "cg" else "Use solver='cg' or 'auto', with beta > 0. "
     budgets.check_memory(plan.memory / 8, request, f"{advice}Lower n_gates or max_rank.", memory)

@@ -51,9 +51,8 @@ def _take(X: Any, rows: Array) -> Any:
 def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
     check_labels(y)
     labels = column_or_1d(y)
-    return tuple(
-        indexable(X, labels, None if groups is None else check_groups(groups, len(labels)))
-    )
+    groups = None if groups is None else check_groups(groups, len(labels))
+    return tuple(indexable(X, labels, groups))
 
 
 def _with_warnings(task: Callable[[], _T]) -> tuple[_T, list[Warning | str]]:

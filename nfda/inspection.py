@@ -103,9 +103,8 @@ def _attributions(model: Discriminant[Any], X: Matrix, baseline: Array) -> Array
         if network is None:
             slopes = towards @ cast(LinearMap, embedding).weights.T
         else:
-            slopes = (
-                towards @ network.w2.T * _average_slopes(network, rows, baseline)
-            ) @ network.w1.T
+            by_neuron = towards @ network.w2.T * _average_slopes(network, rows, baseline)
+            slopes = by_neuron @ network.w1.T
         out[part] = (rows - baseline) * slopes
     return out
 

@@ -203,10 +203,8 @@ def fit_encoding(
     for (_, span), (_, folded) in zip(encoding.spans(), fitted, strict=True):
         if folded is not None:
             weighted = np.flatnonzero(rows.weights[which])
-            features[weighted, span.stop - folded.shape[1] : span.stop] = folded[weighted].round(
-                DECIMALS
-            )
+            last = slice(span.stop - folded.shape[1], span.stop)
+            features[weighted, last] = folded[weighted].round(DECIMALS)
     grouping = seen.grouping.take(which)
-    return encoding, Encoded(
-        features, which, shares, replace(grouping, draws=grouping.draws * shares)
-    )
+    grouping = replace(grouping, draws=grouping.draws * shares)
+    return encoding, Encoded(features, which, shares, grouping)

@@ -48,9 +48,8 @@ def _pick(
     overlap = patterns.T @ patterns
     picked: list[int] = []
     for _ in range(min(count, pool.shape[1])):
-        merit = np.sum(gains**2, axis=0) / (
-            np.abs(np.diag(overlap)) + LEAST_PATTERN * weights.sum()
-        )
+        sizes = np.abs(np.diag(overlap)) + LEAST_PATTERN * weights.sum()
+        merit = np.sum(gains**2, axis=0) / sizes
         merit[picked] = -1
         best = int(merit.argmax())
         picked.append(best)

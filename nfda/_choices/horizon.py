@@ -41,6 +41,5 @@ def with_horizons(lookup: Lookup, sums: Array) -> Lookup:
     step = np.diff(points).min()
     slots = replace(lookup.slots, points=np.r_[points[0] - step, points, points[-1] + step])
     table = np.insert(lookup.table, [0, len(points)], ends, axis=0)
-    return replace(
-        lookup, slots=slots, table=table, shares=np.insert(lookup.shares, [0, len(points)], 0)
-    )
+    shares = np.insert(lookup.shares, [0, len(points)], 0)
+    return replace(lookup, slots=slots, table=table, shares=shares)

@@ -67,9 +67,7 @@ def choose_lift(
     if s.gates == "greedy":
         penalty = tuning.run(_tuned_penalty, ReluLift(basis, gates), class_targets(summary))
         per_row = max(rows.shape[1], 2 * n_gates, (basis.rank + 1) * n_classes)
-        sample = draw_sample(
-            rows, summary, max(budgets.WORK_ENTRIES // per_row, budgets.LEAST_SAMPLE)
-        )
+        sample = draw_sample(rows, summary, budgets.rows_that_fit(per_row))
         with threads_for(np.inf):
             gates = sample.run(greedy_gates, basis, n_gates, penalty.beta, seed)
     return ReluLift(basis, gates, truncated, tame=s.standardize == "auto")

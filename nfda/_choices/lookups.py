@@ -118,9 +118,7 @@ def filled_lookups(
 ) -> Iterator[Lookup]:
     """Of this total norm. Slots beyond the first `n_plain` are second readings: shapes only."""
     allowance = max(budgets.ENCODED_WIDTH // max(n_plain, 1), 1)
-    strengths = np.array(
-        [_norm([shape.values], [s]) for shape, s in zip(shapes, shares, strict=True)]
-    )
+    strengths = np.array([_norm([shapes[j].values], [shares[j]]) for j in range(len(shapes))])
     strongest = np.argsort(-strengths, kind="stable")[: budgets.ENCODED_WIDTH // LEADING_SHAPES]
     plain = []
     shaped = []

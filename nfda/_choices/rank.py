@@ -39,7 +39,7 @@ def principal_axes(
     """Variances and directions of the features, largest first; from the sample if they are wide."""
 
     def from_sample(sample: Sample) -> tuple[Array, Array]:
-        sample = sample.at_most(max(budgets.WORK_ENTRIES // basis.rank, budgets.LEAST_SAMPLE), 1)
+        sample = sample.at_most(budgets.rows_that_fit(basis.rank), 1)
         shares = sample.weights / sample.weights.sum()
         features = basis(sample.X)
         features = features - shares @ features
@@ -67,9 +67,7 @@ def separating_axes(
     # Axes from a sample miss some directions. They get the least variance that it saw.
     unseen = M - axes @ (axes.T @ M) if basis.rank > budgets.WIDEST_COVARIANCE else M[:, :0]
     unseen = orth(unseen) if unseen.size else unseen
-    dropped = np.hstack(
-        [axes[:, rank:] / np.sqrt(variances[rank:]), unseen / np.sqrt(variances[-1])]
-    )
+    dropped = np.c_[axes[:, rank:] / np.sqrt(variances[rank:]), unseen / np.sqrt(variances[-1])]
     left, correlations, _ = np.linalg.svd(dropped.T @ M, full_matrices=False)
     chance = (np.sqrt(basis.rank - rank) + np.sqrt(n_classes)) / np.sqrt(summary.n_draws)
     clear = correlations > chance

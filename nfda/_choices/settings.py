@@ -71,9 +71,8 @@ class Settings:
         if self.recovery != "ray" or self.gates == "greedy":
             effort = effort._replace(most_gates=budgets.COSTLY_GATES)
         memory = min(budgets.memory_limit(), compute.memory)
-        request = Request(
-            self.solver, self.tol, self.beta != 0, effort, str(compute.device), memory
-        )
+        device = str(compute.device)
+        request = Request(self.solver, self.tol, self.beta != 0, effort, device, memory)
         return make_plan(sizes, request, shape, gated=self.activation == "relu")
 
 
@@ -111,9 +110,8 @@ def refuse_early(s: Settings, rows: Rows, compute: Compute = HOST) -> None:
     if s.n_neighbors is not None and not isinstance(rows, ArrayRows):
         raise ValueError("n_neighbors keeps a point for every row, so it takes no Dask array.")
     n_rows, n_features = rows.shape
-    rank = min(
-        n_features, budgets.LEAST_RANK if s.rank_limit == "auto" else int(s.rank_limit or n_rows)
-    )
+    limit = budgets.LEAST_RANK if s.rank_limit == "auto" else int(s.rank_limit or n_rows)
+    rank = min(n_features, limit)
     if s.gates != "all":
         checked_plan(s, sizes_of(rows, n_rows, rank), compute)
     elif isinstance(rows, ArrayRows):

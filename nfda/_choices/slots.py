@@ -38,9 +38,8 @@ def level_slots(index: int, column: Column, seen: Observations) -> Slots:
     least = FAIR_SAMPLE if lone > NEARLY_ALL * support.sum() else least
     commonest = np.argsort(-support, kind="stable")[: budgets.MOST_LEVELS]
     kept = values[np.sort(commonest[support[commonest] >= least])]
-    return Slots(
-        index, column.kind, True, column.levels[kept.astype(int)] if column.kind == TEXT else kept
-    )
+    levels = column.levels[kept.astype(int)] if column.kind == TEXT else kept
+    return Slots(index, column.kind, True, levels)
 
 # %% ../../nbs/engine/choices/slots.ipynb #925bf2c8
 def quantiles(weights: Array, n_parts: int) -> Array:
@@ -60,9 +59,7 @@ def _knots(values: Array, seen: Observations) -> Array:
         knots = knots[np.union1d(by_weight, quantiles(np.ones(len(knots)), most // 2))]
     spread = knots[3 * len(knots) // 4] - knots[len(knots) // 4]
     rounding = SLIVER * np.minimum(np.abs(knots), spread) + SUM_ROUNDING * np.abs(knots)
-    return knots[
-        np.diff(knots, prepend=-np.inf) > np.minimum(rounding, 0.5)
-    ]  # whole ones stay apart
+    return knots[np.diff(knots, prepend=-np.inf) > np.minimum(rounding, 0.5)]  # whole ones stay
 
 
 def knot_slots(index: int, column: Column, seen: Observations) -> Iterator[Slots]:

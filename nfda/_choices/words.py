@@ -89,6 +89,5 @@ def fit_words(
     error = np.sqrt(np.sum(np.bincount(which, weights * agreements) ** 2 / seen.draws))
     correlation = weights @ agreements / np.sqrt(variances.sum() * scores.shape[1])
     words = Words(index, terms, rarities, table @ axes, center @ axes)
-    return FittedWords(
-        words, folded @ axes, abs(correlation), weights @ agreements > TELLING * error
-    )
+    telling = weights @ agreements > TELLING * error
+    return FittedWords(words, folded @ axes, abs(correlation), telling)

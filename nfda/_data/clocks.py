@@ -23,10 +23,8 @@ def clock_of(zone: datetime.tzinfo) -> Array:
     """(2, n): the seconds at which each offset begins, and the offsets."""
 
     def offset(second: int) -> float:
-        local = (
-            EPOCH.replace(tzinfo=datetime.UTC) + datetime.timedelta(seconds=second)
-        ).astimezone(zone)
-        return (local.utcoffset() or datetime.timedelta()).total_seconds()
+        instant = EPOCH.replace(tzinfo=datetime.UTC) + datetime.timedelta(seconds=second)
+        return (instant.astimezone(zone).utcoffset() or datetime.timedelta()).total_seconds()
 
     weeks = range(-3653 * WEEK, 6783 * WEEK, WEEK)  # from 1900 to 2100
     changes = [(-np.inf, offset(weeks[0]))]

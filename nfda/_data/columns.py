@@ -108,9 +108,7 @@ def _parsed(value: object) -> tuple[str | None, Any]:
         case datetime.date():
             return DATES, (value - EPOCH.date()).total_seconds()
         case datetime.time():
-            return DURATIONS, (
-                datetime.datetime.combine(EPOCH, value, None) - EPOCH
-            ).total_seconds()
+            return _parsed(datetime.datetime.combine(EPOCH, value, None) - EPOCH)
         case datetime.timedelta():
             return DURATIONS, value.total_seconds()
         case _ if hasattr(value, "start_time"):  # a pandas Period
@@ -157,9 +155,8 @@ def _from_objects(title: str, cells: list[Any], declared: bool, named: bool) -> 
         numbers = {cell: index[level] for cell, level in numbers.items()}
     values = np.fromiter(map((distinct | numbers).get, cells), np.float64, len(cells))
     zones = {str(cell.tzinfo): cell.tzinfo for cell in parsed} if kind == ZONED_DATES else {}
-    rounded = _is_rounded(
-        np.array([cell for cell in parsed if isinstance(cell, float | np.floating)])
-    )
+    inexact = [cell for cell in parsed if isinstance(cell, float | np.floating)]
+    rounded = _is_rounded(np.array(inexact))
     levels_array = np.array(levels, object)
     return Column(title, str(kind), values, levels_array, declared, (*zones.values(),), rounded)
 
@@ -171,9 +168,8 @@ def _from_array(title: str, cells: Array, declared: bool, named: bool) -> Column
         column = _from_objects(title, list(cells), declared, named)
     elif cells.dtype.kind in "biuf":
         rounded = declared and _is_rounded(cells)
-        column = Column(
-            title, NUMBERS, cells.astype(np.float64), declared=declared, rounded=rounded
-        )
+        values = cells.astype(np.float64)
+        column = Column(title, NUMBERS, values, declared=declared, rounded=rounded)
     elif cells.dtype.kind == "M":
         seconds = (cells - np.datetime64(EPOCH, "s")) / SECOND
         column = Column(title, DATES, seconds, declared=declared)
@@ -205,11 +201,8 @@ def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:
     series = table[j]
     categorical = series.dtype in (nw.Categorical, nw.Enum)
     # On the way to NumPy these would lose digits, or their gaps would become a level.
-    if (
-        categorical
-        or series.dtype in (nw.Int128, nw.UInt128)
-        or (named and series.dtype.is_integer())
-    ):
+    long = series.dtype in (nw.Int128, nw.UInt128) or (named and series.dtype.is_integer())
+    if categorical or long:
         cells = np.fromiter(series.to_list(), object, len(series))
     else:
         cells = series.to_numpy()

@@ -41,9 +41,8 @@ def in_order(table: Any, labels: list[Any]) -> Any:
         return table
     if not isinstance(labels[0], str):
         warnings.warn("The columns are matched by their labels, not their positions.", stacklevel=4)
-    return nw.from_native(table, eager_only=True)[
-        :, [position[each] for each in labels]
-    ].to_native()
+    order = [position[label] for label in labels]
+    return nw.from_native(table, eager_only=True)[:, order].to_native()
 
 # %% ../../nbs/engine/data/names.ipynb #3c7a6da9
 def chosen_columns(

@@ -32,11 +32,8 @@ def _ranks(column: Column, rows: Array) -> Array:
 
 def _fixed_by_a_code(columns: Sequence[Column], cells: Array) -> tuple[int | None, Array]:
     """The much-repeated category with the most levels, and the other columns that it fixes."""
-    sizes = {
-        j: np.bincount(cells[:, j].astype(int))
-        for j, each in enumerate(columns)
-        if each.categorical
-    }
+    categories = [j for j, column in enumerate(columns) if column.categorical]
+    sizes = {j: np.bincount(cells[:, j].astype(int)) for j in categories}
     repeated = {j: len(size) for j, size in sizes.items() if np.median(size) >= USUAL_REPEATS}
     if not repeated:
         return None, np.zeros(len(columns), bool)
@@ -97,9 +94,8 @@ def _dealt(seen: Observations) -> Pieces:
     class_keys = np.zeros(seen.codes.max() + 1, np.uint64)
     np.add.at(class_keys, seen.codes, salted(seen.hashes, seen.draws))
     order = np.lexsort((class_keys[seen.codes], seen.hashes))
-    dealt = np.random.default_rng(0).multinomial(
-        seen.draws[order].astype(int), [1 / CHEAP_FOLDS] * CHEAP_FOLDS
-    )
+    chances = np.full(CHEAP_FOLDS, 1 / CHEAP_FOLDS)
+    dealt = np.random.default_rng(0).multinomial(seen.draws[order].astype(int), chances)
     ends = np.cumsum(dealt, axis=1)[np.argsort(order)]
 
     # The rows of one observation lie end to end along its draws.
@@ -126,12 +122,10 @@ def observe(
     weights = rows.weights[live]
     cells = np.column_stack([_ranks(column, live) for column in columns])
     hashes = row_hashes(cells)
-    sizes, groups = (
-        each[live] for each in sizes_and_groups(rows.grouping or earlier, len(rows.codes))
-    )
-    _, first, which = np.unique(
-        salted(hashes, groups, codes), return_index=True, return_inverse=True
-    )
+    known = sizes_and_groups(rows.grouping or earlier, len(rows.codes))
+    sizes, groups = (each[live] for each in known)
+    keys = salted(hashes, groups, codes)
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
 
     def on_every_row(values: Array) -> Array:
         spread = np.zeros(len(rows.codes), values.dtype)
@@ -152,9 +146,8 @@ def observe(
         draws = units.draws(codes[first], np.bincount(which, plain), np.bincount(which, sizes))
         counts = sizes if units.unit_weights is None else plain
         note = earlier.note if earlier and np.all(units.rows_per_draw == 1) else units.note
-        grouping = Grouping(
-            on_every_row(counts * (draws / np.bincount(which, counts))[which]), note
-        )
+        per_count = draws / np.bincount(which, counts)
+        grouping = Grouping(on_every_row(counts * per_count[which]), note)
 
     draws = np.maximum(np.round(np.bincount(which, grouping.draws[live])), 1)
     weights = weights / weights.max()

@@ -34,9 +34,8 @@ def median_and_reach(X: Matrix) -> tuple[Array, Array]:
         median = columns[:, (n_rows - 1) // 2].copy()
         distances = np.sort(np.abs(columns - median[:, None]), axis=1)
         counts = np.count_nonzero(distances, axis=1)
-        return median, _reach(
-            distances.ravel(), n_rows * np.arange(1, n_columns + 1) - counts, counts
-        )
+        starts = n_rows * np.arange(1, n_columns + 1) - counts
+        return median, _reach(distances.ravel(), starts, counts)
     cells = sparse.csc_array(X)
     cells.eliminate_zeros()
     counts = np.diff(cells.indptr)
@@ -65,9 +64,8 @@ def centre_and_radius(X: Matrix, weights: Array) -> tuple[Array, float]:
     clipped = tamed(subtract(X, median), reach)
     shares = weights / weights.sum()
     mean = shares @ clipped
-    return median + mean, float(
-        np.sqrt(max(shares @ squared_norms(clipped) - mean @ mean, 0))
-    ) or 1.0
+    variance = max(shares @ squared_norms(clipped) - mean @ mean, 0)
+    return median + mean, float(np.sqrt(variance)) or 1.0
 
 
 def wild_squares(X: Matrix, weights: Array) -> Array:

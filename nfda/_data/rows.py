@@ -71,9 +71,8 @@ class Sample:
         codes = self.codes[first[order]]
         order = order[np.arange(len(codes)) - np.searchsorted(codes, codes) < self.quotas[codes]]
         weights = np.bincount(copies, self.weights)[order]
-        return replace(
-            self.take(first[order]), weights=weights, sizes=np.bincount(copies, self.sizes)[order]
-        )
+        sizes = np.bincount(copies, self.sizes)[order]
+        return replace(self.take(first[order]), weights=weights, sizes=sizes)
 
     def take(self, rows: Array | slice) -> Self:
         return replace(self, **{name: values[rows] for name, values in self.by_row.items()})
@@ -223,10 +222,8 @@ class ArrayRows(Rows):
         # Threads would each hold one more of anything large.
         small = max(result_size, budgets.BLOCK_ROWS * width) <= budgets.CHUNK_ENTRIES
         n_chunks = len(parts) if small and compute.on_host else 1
-        with (
-            threads_for(0 if small else np.inf),
-            mapped(function, self.blocks(parts), n_chunks) as results,
-        ):
+        blocks = self.blocks(parts)
+        with threads_for(0 if small else np.inf), mapped(function, blocks, n_chunks) as results:
             return reduce(merge, results)
 
     def positions(self, quotas: Array, key: Callable[[Matrix], Array]) -> Sample:

@@ -46,8 +46,8 @@ def draw_sample(rows: Rows, summary: Summary, size: int) -> Remote[Sample]:
 def tuning_sample(rows: Rows, summary: Summary) -> Remote[Sample]:
     """The rows on which the metric, the gates, beta and the rule are chosen."""
     stored = row_cost(rows.X) if isinstance(rows, ArrayRows) else rows.shape[1]
-    fitting = budgets.WORK_ENTRIES // max(min(stored, summary.n_varying), 1)
-    return draw_sample(rows, summary, min(max(fitting, budgets.LEAST_SAMPLE), budgets.TUNING_ROWS))
+    fitting = budgets.rows_that_fit(min(stored, summary.n_varying))
+    return draw_sample(rows, summary, min(fitting, budgets.TUNING_ROWS))
 
 
 def all_distinct(

@@ -167,9 +167,8 @@ def counted_units(
     entries = np.bincount(sketch.codes, minlength=n_classes)
     means = np.divide(sums, entries, out=np.full(n_classes, draws.mean()), where=entries > 0)
     totals = sums * n_distinct / len(draws)
-    return Units(
-        max(round(totals.sum()), 1), np.ones(n_classes), None, totals, means, grouped, note
-    )
+    n_draws = max(round(totals.sum()), 1)
+    return Units(n_draws, np.ones(n_classes), None, totals, means, grouped, note)
 
 # %% ../../nbs/engine/data/units.ipynb #57bafa3a
 LEAST_CLASS_ROWS = 3  # with fewer, leaving one out leaves the class no spread

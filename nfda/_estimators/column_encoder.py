@@ -6,7 +6,6 @@
 __all__ = ['checked_labels', 'ColumnEncoder']
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #9a0ac596
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -27,9 +26,9 @@ from .._data.groups import grouping_of
 from .._data.names import chosen_columns, column_labels, in_order, is_auto, validate_data
 from .._data.rows import ArrayRows
 from .._data.summary import warn_of
-from .base import TakesGroups, all_or_nothing, check_savable, saved_attributes
+from .base import Estimator, all_or_nothing, saved_attributes
 from .._features.encoding import Encoding
-from .._io.format import Saved, write_estimator
+from .._io.format import Saved
 from .._model.accounts import column_table
 from .._model.report import Table
 from .._progress import Progress
@@ -63,7 +62,7 @@ def checked_labels(X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tup
     return labels, check_weights(sample_weight, len(labels))
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #2477b35a
-class ColumnEncoder(TransformerMixin, TakesGroups):
+class ColumnEncoder(TransformerMixin, Estimator):
     """Turn a table of numbers, categories, dates, text and gaps into features for a classifier.
 
     A number becomes a few ramps, and a common level or a gap becomes an indicator. A column
@@ -242,16 +241,6 @@ class ColumnEncoder(TransformerMixin, TakesGroups):
         """
         check_is_fitted(self)
         return column_table(self._encoding, self._column_names(feature_names))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted encoder to one ``.npz`` file, which `nfda.load` opens.
-
-        Parameters
-        ----------
-        path : str or path-like
-        """
-        check_savable(self)
-        write_estimator(path, self._saved())
 
     def _column_names(self, input_features: ArrayLike | None = None) -> Array:
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)

@@ -6,10 +6,11 @@
 __all__ = ['LARGEST_INPUT', 'CompactFDA']
 
 # %% ../../nbs/engine/estimators/compact_fda.ipynb #61c5d8f0
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn.utils import check_random_state
@@ -25,12 +26,11 @@ from .._data.samples import distinct_positions, tuning_sample
 from .base import Discriminant
 from .._features.basis import Basis, with_bias
 from .._fisher.axes import axis_signs
-from .._io.onnx import model_to_onnx
 from .._model.certificate import DualityCertificate
 from .._model.compact import certify_decay, classifier_network, compact_model, raw_network
 from .._model.records import CompactModel
 from .._model.rule import LinearRule
-from .._progress import progress_bar
+from .._progress import Progress, progress_bar
 from nfda._solvers.decay.exchange import (
     best_relu_network,
     best_square_network,
@@ -38,13 +38,10 @@ from nfda._solvers.decay.exchange import (
     solve_on,
 )
 from .._solvers.decay.sliding import variances_of
+from .._thresholds import RANK_CUT, ROUGH, TIED
 from ..theory._network import Network
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
-from .._thresholds import RANK_CUT, ROUGH, TIED
-
-# %% ../../nbs/engine/estimators/compact_fda.ipynb #f551787e
+# %% ../../nbs/engine/estimators/compact_fda.ipynb #5637c8f9
 LARGEST_INPUT = 1e9  # the search runs in float32, where its fourth power must not overflow
 
 
@@ -74,17 +71,16 @@ def _in_span(inputs: Matrix) -> tuple[Matrix, Array | LinearOperator | None]:
         squares, axes = np.linalg.eigh(dense(inputs @ inputs.T))
         kept = squares > RANK_CUT * squares[-1]
         sizes = np.sqrt(squares[kept])
-        return axes[:, kept] * sizes, aslinearoperator(inputs.T) @ aslinearoperator(
-            axes[:, kept] / sizes
-        )
-    if n_rows * width * min(n_rows, width) > budgets.BRIEF_OPERATIONS:
+        back = aslinearoperator(inputs.T) @ aslinearoperator(axes[:, kept] / sizes)
+        return axes[:, kept] * sizes, back
+    if n_rows * width * min(n_rows, width) > budgets.SPAN_OPERATIONS:
         return inputs, None
     _, sizes, frame = np.linalg.svd(dense(inputs), full_matrices=False)
     frame = frame[sizes > RANK_CUT * sizes[0]].T
     frame *= axis_signs(np.cos(np.arange(width)) @ frame)  # LAPACK's depend on the rows' order
     return (inputs, None) if frame.shape[1] == width else (inputs @ frame, frame)
 
-# %% ../../nbs/engine/estimators/compact_fda.ipynb #4ed981d4
+# %% ../../nbs/engine/estimators/compact_fda.ipynb #a4e9c143
 class CompactFDA(Discriminant[CompactModel]):
     """A small two-layer network that separates the classes, with a bound on how good it is.
 
@@ -141,6 +137,7 @@ class CompactFDA(Discriminant[CompactModel]):
     """
 
     _saved_as = "CompactFDA"
+    _needs_float64 = False
 
     def __init__(
         self,
@@ -185,21 +182,19 @@ class CompactFDA(Discriminant[CompactModel]):
             everything = self._covers_everything(table, basis)
             width = sliding_width(self.max_neurons, len(sample.codes), n_classes)
             _check_width(width, inputs.shape[1])
-
+            n_boxes = most_boxes(len(sample.codes), automatic=self.certify == "auto")
             with threads_for_chunks():
                 decay = choose_decay(table, summary, self.weight_decay, width, rng, rows.progress)
                 W = decay.first_layer
                 variances = variances_of(W, table.degree)
                 if everything:
-                    W, variances = self._exchanged(table, W, decay.lam, rng, rows)
+                    W, variances = self._exchanged(table, W, decay.lam, rng, rows.progress, n_boxes)
                 problem = table.exact_problem()
                 layers = solve_on(problem, W, variances, decay.lam)
 
             regression = raw_network(problem, layers, basis, frame)
             outputs = regression(rows.X)[sample.X]
-            proof = certify_decay(
-                problem, layers, outputs, decay.lam, everything, rows, self._n_boxes(table)
-            )
+            proof = certify_decay(problem, layers, outputs, decay.lam, everything, rows, n_boxes)
         model = compact_model(
             regression, outputs, proof, decay, table, summary, priors, n_axes, rows
         )
@@ -227,11 +222,8 @@ class CompactFDA(Discriminant[CompactModel]):
             )
         return bool(self.certify)
 
-    def _n_boxes(self, table: DecayRows) -> float:
-        return most_boxes(table.inputs.shape[0], automatic=self.certify == "auto")
-
     def _exchanged(
-        self, table: DecayRows, W: Array, lam: float, rng: np.random.Generator, rows: ArrayRows
+        self, table: DecayRows, W: Array, lam: float, rng: Generator, bar: Progress, n_boxes: float
     ) -> tuple[Array, Array]:
         """The best neurons that can be found, and their variances."""
         # Through float32, so that the search does not depend on the inputs' last digits.
@@ -239,11 +231,9 @@ class CompactFDA(Discriminant[CompactModel]):
         most = budgets.MOST_NEURONS if self.max_neurons == "auto" else int(self.max_neurons)
         layers = solve_on(problem, W, variances_of(W, table.degree), lam, ROUGH)
         if table.degree == 1:
-            layers = best_relu_network(
-                problem, layers, lam, most, rng, rows.progress, self._n_boxes(table)
-            )
+            layers = best_relu_network(problem, layers, lam, most, rng, bar, n_boxes)
         else:
-            layers = best_square_network(problem, layers, lam, most, rows.progress)
+            layers = best_square_network(problem, layers, lam, most, bar)
         return layers.first, layers.variances
 
     def _check_settings(self) -> None:
@@ -281,20 +271,3 @@ class CompactFDA(Discriminant[CompactModel]):
             ``predict_proba(X)``. ``docs/saving.md`` shows it in PyTorch and scikit-learn.
         """
         return classifier_network(self.network_, cast(LinearRule, self._model.rule))
-
-    def to_onnx(self, dtype: DTypeLike = np.float32) -> "ModelProto":
-        """Export the fitted model. Needs the ``onnx`` package.
-
-        Parameters
-        ----------
-        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-            The type of the input ``X``, of shape (n_samples, n_features), and of the whole graph.
-
-        Returns
-        -------
-        onnx.ModelProto
-            With outputs ``embedding``, ``probabilities`` and ``label``.
-        """
-        return model_to_onnx(
-            self._model, self.classes_, self.n_features_in_, dtype, precision=dtype
-        )

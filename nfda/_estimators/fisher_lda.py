@@ -40,10 +40,8 @@ from .._thresholds import TIED
 def _plan(summary: Summary, basis: Basis, solver: str, compute: Compute) -> Plan:
     n = summary.n_distinct
     sizes = Sizes(n, n, basis.n_features, basis.rank, len(summary.counts) - 1)
-    plan = make_plan(
-        sizes, Request(solver, device=str(compute.device)), (1, basis.rank), gated=False
-    )
-    return replace(plan, precision="float64")
+    request = Request(solver, device=str(compute.device))
+    return replace(make_plan(sizes, request, (1, basis.rank), gated=False), precision="float64")
 
 
 def _moments_of(rows: Rows) -> Moments:
@@ -159,9 +157,8 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         plan = _plan(summary, basis, "primal" if n_features <= n_rows else "dual", compute)
         source: Rows | Moments
         if plan.solver == "primal":
-            stream = stream_of(
-                rows, summary, self._stream_lift(rows, summary), self.within, compute
-            )
+            raw = self._stream_lift(rows, summary)
+            stream = stream_of(rows, summary, raw, self.within, compute)
             self._checkpoint = Checkpoint(
                 stream.for_classes(self.classes_), self.get_params(), from_fit=True
             )

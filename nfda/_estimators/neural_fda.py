@@ -186,9 +186,8 @@ class NeuralFDA(Incremental[NetworkModel]):
             targets = class_targets(summary, width, s.within)
             tuning = tuning_sample(rows, summary)
             lift = choose_lift(s, rows, summary, tuning, seed)
-            plan = checked_plan(
-                s, sizes_of(rows, summary.n_distinct, lift.basis.rank), compute, lift.shape
-            )
+            sizes = sizes_of(rows, summary.n_distinct, lift.basis.rank)
+            plan = checked_plan(s, sizes, compute, lift.shape)
             penalty = choose_penalty(s, lift, targets, tuning)
             problem = Problem(rows, lift, targets, compute)
             solution = solve(problem, plan, penalty, summary, tuning, s.max_iter)
@@ -204,13 +203,11 @@ class NeuralFDA(Incremental[NetworkModel]):
         s = replace(self._settings(len(summary.mean)), solver="primal")
         lift = cast(NetworkLift, stream.lift)
         warn_of_drift(s, lift.basis, summary, names)
-        targets = class_targets(
-            summary, resolve_components(self.n_components, len(priors)), s.within
-        )
+        width = resolve_components(self.n_components, len(priors))
+        targets = class_targets(summary, width, s.within)
         n = summary.n_distinct
-        plan = s.plan(
-            Sizes(n, n, len(summary.mean), lift.basis.rank, len(priors) - 1), HOST, lift.shape
-        )
+        sizes = Sizes(n, n, len(summary.mean), lift.basis.rank, len(priors) - 1)
+        plan = s.plan(sizes, HOST, lift.shape)
         solution = solve_moments(stream.moments, targets, s.beta, lifted=True)
         return network_model(s, plan, solution, lift, summary, priors, stream.margins, HOST)
 

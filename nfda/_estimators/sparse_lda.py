@@ -7,14 +7,13 @@ __all__ = ['PENALTIES', 'SparseLDA', 'PenalizedLDA', 'SparseLDACV']
 
 # %% ../../nbs/engine/estimators/sparse_lda.ipynb #5dbeaf04
 from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
 from .._checks import ClassWeight, Priors, check_choice, check_number
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
-from .base import all_or_nothing
 from .sparse_base import SparseDiscriminant
 from .._model.folds import requested_folds, search_path
 from .._model.linear import sparse_model
@@ -175,7 +174,7 @@ class SparseLDACV(SparseDiscriminant):
     alphas : int or array-like, default=12
         The penalties to try, as in `SparseLDA`, or how many to space geometrically.
     cv : int, splitter or iterable of (train, test) indices, default=5
-        A number gives stratified folds, which keep ``groups`` together if they are passed.
+        A number gives stratified folds, which keep ``groups`` together. A splitter is given them.
     max_features : int, default=None
         Consider only penalties that select at most this many features.
     n_components, refit, class_weight, priors, covariates
@@ -220,38 +219,14 @@ class SparseLDACV(SparseDiscriminant):
         super()._check_settings()
         check_choice("penalty", self.penalty, PENALTIES)
 
-    @all_or_nothing
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: Any = None,
-    ) -> Self:
-        """Choose the penalty, and fit all the rows with it.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), default=None
-        groups : array-like of shape (n_samples,), default=None
-            Such as the patient that each row comes from; passed to the splitter.
-
-        Returns
-        -------
-        self
-        """
-
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
         design, width, priors = self._design(X, y, sample_weight, groups)
         alphas = self._method.alphas(self.alphas)
         folds = requested_folds(design, self.cv, groups)
-        selection, held, search = search_path(
-            design, self._method, alphas, folds, width, self.refit
-        )
+        method = self._method
+        selection, held, search = search_path(design, method, alphas, folds, width, self.refit)
         model = sparse_model(design, selection, width, self.refit, priors, held)
         self._fitted = self._for_every_label(replace(model, search=search), design.rows.classes)
-        return self
 
     @property
     def alphas_(self) -> Array:

@@ -46,9 +46,8 @@ class LinearMap:
         if issparse(X):  # centring would fill it in
             return X[:, used] @ weights - self.center[used] @ weights
         basis = Basis(len(self.center), used, self.center[used], np.ones(len(used)))
-        return np.vstack(
-            [basis.centred(X[rows]) @ weights for rows in slices(X.shape[0], len(used))]
-        )
+        parts = slices(X.shape[0], len(used))
+        return np.vstack([basis.centred(X[rows]) @ weights for rows in parts])
 
     def gradients(self, X: Array) -> Iterator[Array]:
         return (np.broadcast_to(weights, X.shape) for weights in self.weights.T)

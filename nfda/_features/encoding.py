@@ -102,9 +102,8 @@ def hats(positions: Array, n_slots: int) -> sparse.csr_array:
     beyond = positions - below
     entries = np.column_stack([1 - beyond, beyond]).ravel()
     slots = np.column_stack([below, below + 1]).ravel()
-    return sparse.csr_array(
-        (entries, slots, np.arange(0, len(slots) + 1, 2)), (len(below), n_slots)
-    )
+    starts = np.arange(0, len(slots) + 1, 2)
+    return sparse.csr_array((entries, slots, starts), (len(below), n_slots))
 
 
 @dataclass(frozen=True)

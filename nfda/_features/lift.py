@@ -100,9 +100,8 @@ class Columns:
         X = (like or self).X
         thin = row_cost(X, basis.center) < X.shape[1] and self.compute.on_host
         for part in [slice(None)] if thin else slices(basis.rank, X.shape[0], budgets.PRODUCT_ROWS):
-            centred = self.compute.centred(
-                picked(self.X[:, basis.columns[part]], self.rows), basis.center[part]
-            )
+            columns = picked(self.X[:, basis.columns[part]], self.rows)
+            centred = self.compute.centred(columns, basis.center[part])
             yield part, scaled(centred, self.compute.put(basis.scale[part]))
 
     def forward(self, W: Placed) -> Placed:

@@ -42,9 +42,8 @@ class PolyLift:
         features = filled(self.basis.features(self.basis.centred(picked(X, rows), compute)))
         a, b, _ = self.coef
         if a == 0:
-            return Factors(
-                compute.put(np.full((features.shape[0], 1), b)), with_bias(features, 0.0)
-            )
+            slope = compute.put(np.full((features.shape[0], 1), b))
+            return Factors(slope, with_bias(features, 0.0))
         U = with_bias(features, b / (a * np.sqrt(2)))
         return Factors(a * U, U)
 

@@ -43,9 +43,8 @@ class Factors:
     U: Placed
 
     def astype(self, precision: Precision) -> "Factors":
-        return Factors(
-            self.G if self._gated else cast_to(self.G, precision), cast_to(self.U, precision)
-        )
+        G = self.G if self._gated else cast_to(self.G, precision)
+        return Factors(G, cast_to(self.U, precision))
 
     @property
     def _gated(self) -> bool:
@@ -77,9 +76,8 @@ class Factors:
         wide, thin, by_gates = self._wide_and_thin()
         terms = xp.reshape(by_rows(thin.T)[:, None, :] * by_rows(Z.T), (-1, Z.shape[0]))
         cube = xp.reshape(terms @ wide, (thin.shape[1], Z.shape[1], -1))
-        return xp.reshape(
-            xp.permute_dims(cube, (2, 0, 1) if by_gates else (0, 2, 1)), (-1, Z.shape[1])
-        )
+        cube = xp.permute_dims(cube, (2, 0, 1) if by_gates else (0, 2, 1))
+        return xp.reshape(cube, (-1, Z.shape[1]))
 
     def kernel(self, other: Self) -> Placed:
         # Counts of shared gates are exact in float32, at twice the speed.

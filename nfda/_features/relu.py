@@ -44,9 +44,8 @@ class ReluLift:
     @property
     def user_gates(self) -> Array:
         directions = self.gates[:-1]
-        return np.vstack(
-            [self.basis.widen(directions), self.gates[-1] - self.basis.center @ directions]
-        )
+        biases = self.gates[-1] - self.basis.center @ directions
+        return np.vstack([self.basis.widen(directions), biases])
 
     def _inputs(self, centred: Placed) -> Placed:
         inputs = centred @ beside(self.gates[:-1], centred)
@@ -65,10 +64,9 @@ class ReluLift:
     def _inputs_and_norms(self, block: Block, compute: Compute) -> tuple[Placed, Placed]:
         centred = self.basis.centred(block.X, compute)
         features = self.basis.features(centred)
-        squares = (
-            squared_norms(features) if compute.on_host else compute.xp.vecdot(features, features)
-        )
-        return self._inputs(centred), compute.xp.sqrt(squares + 1)
+        xp = compute.xp
+        squares = squared_norms(features) if compute.on_host else xp.vecdot(features, features)
+        return self._inputs(centred), xp.sqrt(squares + 1)
 
     def margins(self, rows: Rows, compute: Compute) -> Margins:
         def measure(block: Block) -> Margins:
@@ -99,7 +97,7 @@ class ReluLift:
     ) -> RayNetwork:
         """The closed-form cone split, along gates that are nudged clear of the rows."""
         margins = (
-            self.margins(source, compute) if isinstance(source, Rows) else cast(Margins, source)
+            source if isinstance(source, Margins) else self.margins(cast(Rows, source), compute)
         )
         nudges, room = margins.nudges()
         steepness = margins.largest_norm / room

@@ -114,11 +114,9 @@ LAYOUTS = {
 # %% ../../nbs/engine/io/format.ipynb #3885f5b3
 def read_lifting(basis: Basis, gates: Array | None, poly_coef: Coefficients) -> Lift:
     truncated = basis.mixing is not None  # only streams store a lift
-    return (
-        PolyLift(basis, poly_coef, truncated)
-        if gates is None
-        else ReluLift(basis, gates, truncated)
-    )
+    if gates is None:
+        return PolyLift(basis, poly_coef, truncated)
+    return ReluLift(basis, gates, truncated)
 
 
 def read_stream(features: Basis | Lift, **fields: Any) -> object:
@@ -146,9 +144,8 @@ def _model_of(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[s
 
 
 def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
-    return replace(
-        _model_of(embed, rule, facts), statistics=facts.get("statistics"), plan=facts.get("plan")
-    )
+    model = _model_of(embed, rule, facts)
+    return replace(model, statistics=facts.get("statistics"), plan=facts.get("plan"))
 
 
 def write_model(model: Model) -> dict[str, object]:

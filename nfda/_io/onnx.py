@@ -94,9 +94,8 @@ def _network(op: Graph, x: str, net: Network) -> str:
     if net.activation == "relu":
         return op.affine(op("Max", hidden, 0.0), net.w2, net.b2)
     a, b, c = map(float, net.poly_coef)
-    return op.affine(
-        op("Add", op("Mul", op("Add", op("Mul", hidden, a), b), hidden), c), net.w2, net.b2
-    )
+    slope = op("Add", op("Mul", hidden, a), b)
+    return op.affine(op("Add", op("Mul", slope, hidden), c), net.w2, net.b2)
 
 
 def _ray(op: Graph, x: str, ray: RayNetwork) -> str:
@@ -138,9 +137,8 @@ def _student_evidence(op: Graph, z: str, rule: StudentRule) -> str:
 def _probabilities(op: Graph, z: str, rule: Rule) -> str:
     if isinstance(rule, NeighborRule):
         nearness = op.affine(z, rule.points.T, -np.sum(rule.points**2, axis=1) / 2)
-        nearest = op(
-            "TopK", nearness, np.array([rule.n_neighbors]), out=["nfda/nearness", "nfda/nearest"]
-        )
+        count = np.array([rule.n_neighbors])
+        nearest = op("TopK", nearness, count, out=["nfda/nearness", "nfda/nearest"])
         votes = op.sum(op("Gather", rule.ballots, nearest), 1)
         tally = op("Add", votes, _probabilities(op, z, rule.fallback))
         return op("Div", tally, op.sum(tally, 1, keep=True))
@@ -202,9 +200,8 @@ def finished_graph(
         raise ValueError(
             f"The weights take {size:,} bytes, more than an ONNX file holds. Use save."
         )
-    graph = helper.make_graph(
-        op.nodes, "nfda", [*map(described, inputs)], [*map(described, outputs)], op.constants
-    )
+    ports = [*map(described, inputs)], [*map(described, outputs)]
+    graph = helper.make_graph(op.nodes, "nfda", *ports, op.constants)
     opsets = [helper.make_opsetid("", OPSET)]
     if any(node.domain == ML_DOMAIN for node in op.nodes):
         opsets.append(helper.make_opsetid(ML_DOMAIN, 3))  # of the same release

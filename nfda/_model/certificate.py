@@ -179,9 +179,8 @@ def certify(
     """The certificate, with a warning if the gap is above `allowed` or the `outputs` are off."""
     lifted = log_ratio(solution.embedded.project(solution.axes), solution.within)
     ran = None if outputs is None else log_ratio(outputs, solution.within)
-    certificate = Certificate(
-        ran, lifted, solution.log_objective, solution.log_upper_bound, n_neurons, scope
-    )
+    bracket = solution.log_objective, solution.log_upper_bound
+    certificate = Certificate(ran, lifted, *bracket, n_neurons, scope)
     if not abs(certificate.gap) <= allowed + GAP_ROUNDING:
         warnings.warn(
             f"The solver stopped with a certificate gap of {certificate.gap:.2g}, above "

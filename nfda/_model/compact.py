@@ -115,9 +115,8 @@ def compact_model(
     axes = fisher_axes(embedded, penalty, float(width < len(penalty)), width)
     reference = regression((summary.mean + summary.reference_offset)[None])
     axes *= axis_signs(reference @ axes)
-    rule = calibrated_rule(
-        decay.held_out, np.linalg.pinv(axes), np.zeros(len(axes)), summary, priors
-    )
+    readout = np.linalg.pinv(axes)
+    rule = calibrated_rule(decay.held_out, readout, np.zeros(len(axes)), summary, priors)
     scaled = axes / np.sqrt(total)
     network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
     statistics = describe(summary, embedded, axes, run_network(network, rows, "pooled")[1])
@@ -134,9 +133,8 @@ def classifier_network(network: Network, rule: LinearRule) -> Network:
     w2 -= w2.mean(axis=1, keepdims=True)
     b1 = network.b1 - network.center @ network.w1
     with np.errstate(divide="ignore"):
-        b2 = (
-            network.b2 @ rule.weights + rule.intercepts + np.maximum(np.log(rule.priors), NO_CHANCE)
-        )
+        log_priors = np.maximum(np.log(rule.priors), NO_CHANCE)
+        b2 = network.b2 @ rule.weights + rule.intercepts + log_priors
     degree = 1 if network.activation == "relu" else 2
     first = np.hypot(row_norms(network.w1.T), b1)
     scale = (np.where(w2.any(axis=1), row_norms(w2), first) / first) ** (1 / (degree + 1))

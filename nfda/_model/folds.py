@@ -60,9 +60,8 @@ def requested_folds(design: Design, cv: Any, groups: Any) -> Iterator[Fold]:
     splits = check_cv(cv, rows.codes, classifier=True).split(rows.X, rows.codes, groups)
 
     def weights_of(indices: Array) -> Array:
-        return rows.weights * np.bincount(
-            np.arange(rows.shape[0])[indices], minlength=rows.shape[0]
-        )
+        n_rows = rows.shape[0]
+        return rows.weights * np.bincount(np.arange(n_rows)[indices], minlength=n_rows)
 
     return ((weights_of(train), weights_of(test)) for train, test in splits)
 

@@ -41,9 +41,8 @@ def activation_patterns(embedding: LinearMap, source: Rows | Moments) -> Array:
         Z = embedding(block.X)
         weighted = Z.T * block.weights
         if issparse(block.X):
-            return weighted @ Z, weighted @ block.X - np.outer(
-                weighted.sum(axis=1), embedding.center
-            )
+            shift = np.outer(weighted.sum(axis=1), embedding.center)
+            return weighted @ Z, weighted @ block.X - shift
         return weighted @ Z, weighted @ (dense(block.X) - embedding.center)
 
     if isinstance(source, Moments):
@@ -105,9 +104,8 @@ def sparse_map(design: Design, B: Array, width: int, refit: bool) -> SparseMap:
         X = design.columns(support)
     fitted = X @ B
     sample = design.distinct
-    embedded = class_moments(
-        fitted / design.root, sample.codes, sample.weights, len(summary.counts)
-    ).centred()
+    outputs = fitted / design.root
+    embedded = class_moments(outputs, sample.codes, sample.weights, len(summary.counts)).centred()
     if B.shape[1] > width:  # at the optimum, this is the penalty's quadratic form
         penalty = fitted.T @ (design.scores - fitted)
         axes = fisher_axes(embedded, (penalty + penalty.T) / 2, 1.0, width)

@@ -141,14 +141,11 @@ class Report:
 
     def __repr__(self) -> str:
         parts = [f"{heading}\n{table._text(*size)}" for heading, table, *size in self._sections()]
-        return "\n\n".join(
-            [self.title, *parts, *(fill(note, SCOPE_WIDTH) for note in self._notes())]
-        )
+        parts += [fill(note, SCOPE_WIDTH) for note in self._notes()]
+        return "\n\n".join([self.title, *parts])
 
     def _repr_html_(self) -> str:
-        parts = [
-            f"<p>{heading}</p>{table._html(*size)}" for heading, table, *size in self._sections()
-        ]
+        parts = [f"<p>{name}</p>{table._html(*size)}" for name, table, *size in self._sections()]
         parts += [f"<p>{escape(note)}</p>" for note in self._notes()]
         return f"<p><b>{escape(self.title)}</b></p>{''.join(parts)}"
 
@@ -176,9 +173,8 @@ def _axes_table(statistics: Statistics) -> Table:
 def report(name: str, statistics: Statistics, labels: Array, priors: Array, names: Array) -> Report:
     seen = statistics.sizes > 0
     centroids = np.where(seen[:, None], statistics.embedded.means, np.nan)
-    classes = Table(
-        {"class": labels, "size": statistics.sizes, "prior": priors} | _by_axis(centroids)
-    )
+    classes = Table({"class": labels, "size": statistics.sizes, "prior": priors})
+    classes.update(_by_axis(centroids))
     structure = None
     if statistics.structure is not None:
         order = np.argsort(-np.abs(statistics.structure).max(axis=1), kind="stable")

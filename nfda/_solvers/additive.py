@@ -49,9 +49,8 @@ def number_smoother(hats: sparse.csr_array, weights: Array) -> Smoother:
     # Either matrix alone may be singular. The last direction is the constant, which we drop.
     shares, axes = eigh(gram, gram + step_penalty(len(gram) - 1))
     kept = np.flatnonzero(shares[:-1] > NEGLIGIBLE)
-    return Smoother(
-        hats, axes[:, kept] / np.sqrt(shares[kept]), 1 / shares[kept] - 1, categorical=False
-    )
+    roughness = 1 / shares[kept] - 1
+    return Smoother(hats, axes[:, kept] / np.sqrt(shares[kept]), roughness, categorical=False)
 
 # %% ../../nbs/engine/solvers/additive.ipynb #688cbd90
 SELF_AGREEMENT = 0.4  # at most, as a share of a shape's agreement with the residual

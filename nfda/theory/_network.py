@@ -81,9 +81,7 @@ class Network:
         """On rows that are already checked. A device takes them as one block."""
         if not compute.on_host:
             return self._forward(X, compute)
-        width = 8 * min(
-            self.n_neurons, budgets.PRODUCT_ROWS
-        )  # a block's values then stay in the cache
+        width = 8 * min(self.n_neurons, budgets.PRODUCT_ROWS)  # so that a block stays in the cache
         return map_chunks(self._forward, X, len(self.b2), width, self.center)
 
     def _forward(self, X: Matrix, compute: Compute = HOST) -> Placed:

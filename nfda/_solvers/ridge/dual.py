@@ -33,12 +33,6 @@ from .problem import Judged, Penalty, Problem, Regression, Targets
 from .tiled import Tiles, lifted_sum, regress_in_tiles
 
 # %% ../../../nbs/engine/solvers/ridge/dual.ipynb #fb3ed0b7
-def _lifted(sample: Sample, X: Matrix | None, part: slice, lift: Lift, compute: Compute) -> Lifted:
-    if X is None:
-        return lift.lifted(sample.X[part], compute)
-    return lift.lifted(X, compute, rows=sample.X[part])
-
-
 def _kernel(blocks: Tiles, compute: Compute) -> Placed:
     n_rows = blocks[-1][0].stop
     K = compute.xp.empty((n_rows, n_rows), dtype=compute.xp.float64, device=compute.device)
@@ -68,18 +62,16 @@ def _regress(
     """The sample holds positions in X, if that is given. `last` has the hashes to leave out."""
     leaving = np.isin(sample.hashes, sample.hashes if last is None else last)
     sample = sample.take(np.argsort(leaving, kind="stable"))
-    removed = targets.units.removable(sample)[-leaving.sum() :] * (
-        penalty is None or penalty.beta > 0
-    )
+    penalised = penalty is None or penalty.beta > 0
+    removed = targets.units.removable(sample)[-leaving.sum() :] * penalised
     tiled = len(leaving) > budgets.DUAL_ROWS
     parts = spans(len(leaving), budgets.SMALL_SIDE if tiled else budgets.PRODUCT_ROWS)
-    blocks = [(part, _lifted(sample, X, part, lift, compute)) for part in parts]
+    if X is None:
+        blocks = [(part, lift.lifted(sample.X[part], compute)) for part in parts]
+    else:
+        blocks = [(part, lift.lifted(X, compute, rows=sample.X[part])) for part in parts]
     if precision == "float32" and tiled and penalty and penalty.beta and not targets.units.grouped:
-        with (
-            suppress(np.linalg.LinAlgError),
-            np.errstate(over="ignore", invalid="ignore"),
-            threads_for(np.inf),
-        ):
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"), threads_for(np.inf):
             return regress_in_tiles(blocks, sample, targets, penalty, removed, compute)
 
     dual = DualRidge(_kernel(blocks, compute), sample, targets)
@@ -123,9 +115,7 @@ def regress_dual(
         some = draw_sample(rows, summary, plan.tuner_rows)
         penalty = some.run(_regress, None, *setting, penalty, last, "float32").penalty
     if isinstance(rows, ArrayRows) and not tuning:  # wide rows are not copied
-        return _regress(
-            distinct_positions(rows, summary), rows.X, *setting, penalty, last, "float64"
-        )
-    return all_distinct(rows, summary, tuning).run(
-        _regress, None, *setting, penalty, last, plan.precision
-    )
+        sample = distinct_positions(rows, summary)
+        return _regress(sample, rows.X, *setting, penalty, last, "float64")
+    distinct = all_distinct(rows, summary, tuning)
+    return distinct.run(_regress, None, *setting, penalty, last, plan.precision)

@@ -33,9 +33,8 @@ def spectrum(matrix: Placed) -> tuple[Placed, Placed]:
         values, vectors = namespace(matrix).linalg.eigh(matrix)
     found = host(values)
     first = int(np.sum(found <= RANK_CUT * found.max(initial=0)))
-    return beside(found[first:], matrix), namespace(matrix).take(
-        vectors, beside(np.arange(first, len(found)), matrix), axis=1
-    )
+    kept = beside(np.arange(first, len(found)), matrix)
+    return beside(found[first:], matrix), namespace(matrix).take(vectors, kept, axis=1)
 
 
 @dataclass(frozen=True)

@@ -60,19 +60,13 @@ class DualRidge:
         alpha = self.root * host(solved)
         alpha -= np.outer(self.weights / self.weights.sum(), alpha.sum(axis=0))
         outputs = host(inverse.smoothed(self.rooted, solved)) / self.root
-        return alpha, self._left_out(inverse, outputs, removed)
-
-    def _left_out(
-        self, inverse: Inverse | RefinedInverse, outputs: Array, removed: Array
-    ) -> Judged:
         if self.targets.units.grouped and removed.any():
-            return self.targets.judged(self._without_folds(inverse, outputs), self.sample)
+            return alpha, self.targets.judged(self._without_folds(inverse, outputs), self.sample)
         last = slice(-len(removed), None)
         sample = self.sample.take(last)
         leverages = inverse.leverages(len(removed)) / self.weights[last]
-        return leave_out(
-            self.targets, sample, outputs[last], leverages, removed, self.weights.sum()
-        )
+        total = self.weights.sum()
+        return alpha, leave_out(self.targets, sample, outputs[last], leverages, removed, total)
 
     def _without_folds(self, inverse: Inverse | RefinedInverse, fitted: Array) -> Array:
         xp = namespace(self.K)
@@ -88,9 +82,8 @@ class DualRidge:
             block = xp.take(xp.take(unexplained, index, axis=0), index, axis=1)
             block -= beside(root @ root.T / total, block)
             add_to_diagonal(block, TIED)
-            residuals = (
-                host(xp.linalg.solve(block, beside(root * (values - fitted[rows]), block))) / root
-            )
+            seen = beside(root * (values - fitted[rows]), block)
+            residuals = host(xp.linalg.solve(block, seen)) / root
             shift = -self.weights[rows] @ values / (total - self.weights[rows].sum())
             outputs[rows] = values - residuals - shift
         return outputs

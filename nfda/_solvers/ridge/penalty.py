@@ -38,10 +38,9 @@ def leave_one_out_penalty(dual: DualRidge) -> Penalty:
     """The penalty that best predicts the rows when they are left out."""
     betas = penalty_grid(dual)
     removed = dual.targets.units.one_draw(dual.sample)
-    judged = (
-        dual.solve(SpectralInverse(*dual.spectrum, float(beta)), removed)[1] for beta in betas
-    )
-    return _best_on_grid(betas, np.array([each.error for each in judged]), SLIGHT_GAIN)
+    inverses = (SpectralInverse(*dual.spectrum, float(beta)) for beta in betas)
+    errors = [dual.solve(inverse, removed)[1].error for inverse in inverses]
+    return _best_on_grid(betas, np.array(errors), SLIGHT_GAIN)
 
 # %% ../../../nbs/engine/solvers/ridge/penalty.ipynb #e7a39b97
 T = TypeVar("T")
@@ -104,9 +103,7 @@ def gcv_penalty(
         return Penalty(float(beta))
     explained = np.mean(projected**2, axis=1)
     beyond = max(1 - explained.sum(), 0) if len(values) < n_draws - 1 else 0
-    betas = (values.sum() / n_draws or 1.0) * np.logspace(
-        -5, 3, 33
-    )  # linear features may need none
+    betas = (values.sum() / n_draws or 1.0) * np.logspace(-5, 3, 33)  # a line may need none
     misses = beyond + (betas[:, None] / (values + betas[:, None])) ** 2 @ explained
     leverages = np.array([mean_leverage(values, b, n_draws) for b in betas])
     freedom = 1 - (OPTIMISM_FACTOR if lifted else 1) * leverages

@@ -35,37 +35,29 @@ class Equations(NamedTuple):
 def _grams(problem: Problem, mean: Array, n_folds: int) -> tuple[Placed, ...]:
     """For each fold of the groups, the weighted products of (lifted - mean, 1, targets)."""
     compute = problem.compute
-    xp = compute.xp
     lift = problem.lift
     targets = problem.targets
     width = len(mean)
+    step = compute.chunks * max(budgets.PRODUCT_ROWS, min(width, budgets.CHUNK_ROWS))
 
     def gram(block: Block, rows: Array) -> Placed:
         values = np.column_stack([np.ones(len(block.codes)), targets.values(block)])
         root = np.sqrt(block.weights * targets.factors(block))[:, None]
         total = compute.put(np.zeros([width + values.shape[1]] * 2))
-        for part in spans(
-            len(rows), compute.chunks * max(budgets.PRODUCT_ROWS, min(width, budgets.CHUNK_ROWS))
-        ):
+        for part in spans(len(rows), step):
             lifted = filled(lift.lifted(block.X, compute, rows=rows[part]).written())
-            joined = xp.concat(
-                [lifted - compute.put(mean), compute.put(values[rows[part]])], axis=1
-            )
+            parts = [lifted - compute.put(mean), compute.put(values[rows[part]])]
+            joined = compute.xp.concat(parts, axis=1)
             joined *= compute.put(root[rows[part]])
             total += joined.T @ joined
         return total
 
     def by_fold(block: Block) -> tuple[Placed, ...]:
-        return tuple(
-            gram(block, np.flatnonzero(block.groups % n_folds == f)) for f in range(n_folds)
-        )
+        folds = block.groups % n_folds
+        return tuple(gram(block, np.flatnonzero(folds == fold)) for fold in range(n_folds))
 
-    budgets.check_memory(
-        3 * n_folds * float(width) ** 2,
-        f"Leaving groups out of {width:,} features",
-        "Use fewer features.",
-        compute.memory,
-    )
+    request = f"Leaving groups out of {width:,} features"
+    budgets.check_memory(3.0 * n_folds * width**2, request, "Use fewer features.", compute.memory)
     return problem.rows.reduce(by_fold, n_folds * width**2, lift.basis.center, compute)
 
 
@@ -93,9 +85,9 @@ def regress_primal(
     compute = problem.compute
     reference = equations.mean if equations else problem.sums.mean
     folds = _grams(problem, reference, FOLDS) if targets.units.grouped and penalty.beta else ()
-    scatter, cross, mean, total = equations or _equations(
-        reduce(merge, folds or _grams(problem, reference, 1)), reference
-    )
+    if equations is None:
+        equations = _equations(reduce(merge, folds or _grams(problem, reference, 1)), reference)
+    scatter, cross, mean, total = equations
 
     def outputs(sample: Sample, W: Placed, mean: Array) -> Array:
         return np.vstack([host(part @ W) for part in _centred_parts(sample, lift, mean, compute)])
@@ -103,9 +95,8 @@ def regress_primal(
     def without_rows(sample: Sample, W: Placed, inverse: Inverse) -> Judged:
         parts = _centred_parts(sample, lift, mean, compute)
         found = np.vstack([np.c_[host(part @ W), inverse.quadratic(part.T)] for part in parts])
-        return leave_out(
-            targets, sample, found[:, :-1], found[:, -1], targets.units.removable(sample), total
-        )
+        removed = targets.units.removable(sample)
+        return leave_out(targets, sample, found[:, :-1], found[:, -1], removed, total)
 
     def without_folds(sample: Sample, W: Placed, refits: list[tuple[Placed, Array]]) -> Judged:
         found = outputs(sample, W, mean)

@@ -117,11 +117,8 @@ class Problem:
         while isinstance(source, np.ndarray) and source.base is not None:
             source = source.base
         in_memory = isinstance(source, np.ndarray) or size <= self.rows.X.size
-        return (
-            self.rows.shape[1] >= budgets.NARROW_RANK
-            and size <= 16 * budgets.WORK_ENTRIES
-            and in_memory
-        )
+        wide = self.rows.shape[1] >= budgets.NARROW_RANK
+        return wide and in_memory and size <= 2 * 8 * budgets.WORK_ENTRIES  # for two factors
 
     def total(
         self, function: Callable[[Batch], T], precision: Precision = "float64", result_size: int = 0
@@ -133,10 +130,9 @@ class Problem:
         compute = self.compute
         kept = self.kept
         classes = self.rows.classes
-        keep = precision == "float32" and self._room_for_float32()
-        remember = isinstance(self.rows, ArrayRows) and (
-            compute.on_host or self._room_for_float32()
-        )
+        roomy = self._room_for_float32()
+        keep = precision == "float32" and roomy
+        remember = roomy or (compute.on_host and isinstance(self.rows, ArrayRows))
 
         def work(memos: dict[int, Memo] | None, block: Block) -> T:
             memo = {} if memos is None else memos.setdefault(int(block.positions[0]), {})
@@ -150,9 +146,8 @@ class Problem:
             return function(Batch(lifted, values, compute.put(weights[:, None]), block))
 
         def add_up(rows: Rows, memos: dict[int, Memo] | None) -> T:
-            return rows.reduce(
-                partial(work, memos), result_size, lift.basis.center, compute, lift.shape[0]
-            )
+            job = partial(work, memos)
+            return rows.reduce(job, result_size, lift.basis.center, compute, lift.shape[0])
 
         def share(sample: Sample, weights: Array) -> T:
             return add_up(ArrayRows(sample.X, sample.codes, weights, classes), None)

@@ -58,9 +58,8 @@ class HeldOut:
 
     def shares(self, totals: Array) -> Array:
         """Row weights that sum to 1, and give the classes the proportions of `totals`."""
-        weights = (
-            self.weights / np.bincount(self.codes, self.weights)[self.codes] * totals[self.codes]
-        )
+        own = np.bincount(self.codes, self.weights)[self.codes]
+        weights = self.weights / own * totals[self.codes]
         return weights / weights.sum()
 
     @property
@@ -141,9 +140,8 @@ class ClassScores:
         return self.class_factors[rows.codes]
 
     def among(self, sample: Sample) -> Self:
-        return replace(
-            self, counts=np.bincount(sample.codes, sample.weights * self.factors(sample))
-        )
+        weights = sample.weights * self.factors(sample)
+        return replace(self, counts=np.bincount(sample.codes, weights))
 
     def judged(self, outputs: Array, sample: Sample) -> HeldOut:
         return HeldOut(outputs, sample.codes, sample.weights, self.counts)
@@ -181,13 +179,11 @@ def class_targets(
     summary: Summary, n_components: int | None = None, within: str = "pooled"
 ) -> ClassScores:
     factors = within_factors(summary.counts, within)
-    return ClassScores(
-        summary.counts * factors, factors, summary.units, n_components or len(factors) - 1, within
-    )
+    width = n_components or len(factors) - 1
+    return ClassScores(summary.counts * factors, factors, summary.units, width, within)
 
 
 def plain_problem(rows: Rows, gates: Array) -> Problem:
     """The pooled ReLU problem on the columns as they are."""
-    return Problem(
-        rows, ReluLift(identity_basis(rows.shape[1]), gates), class_targets(summarise(rows))
-    )
+    lift = ReluLift(identity_basis(rows.shape[1]), gates)
+    return Problem(rows, lift, class_targets(summarise(rows)))

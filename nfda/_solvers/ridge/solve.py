@@ -15,7 +15,7 @@ import numpy as np
 
 from ... import _budgets as budgets
 from ..._chunks import Array, spans
-from ..._compute import Placed, Precision, host
+from ..._compute import Placed, host
 from ..._data.rows import NO_CENTER, Block, Remote, Sample
 from ..._data.summary import Summary
 from ..._data.units import LEAST_CLASS_ROWS, Units, dealt_weights, group_folds
@@ -40,17 +40,15 @@ def _without_draws(problem: Problem, summary: Summary, tuning: Remote[Sample]) -
         removed = np.where(several, dealt_weights(sample, units, 3)[0], sample.weights)
         codes = sample.codes
         taken = indicators(codes, removed, len(summary.counts)).cumsum(axis=1)
-        removed *= (
-            taken[codes, np.arange(len(codes))] <= summary.counts[codes] * (1 + NEGLIGIBLE) / 3
-        )
+        thirds = summary.counts * (1 + NEGLIGIBLE) / 3
+        removed *= taken[codes, np.arange(len(codes))] <= thirds[codes]
         return removed, np.where(several, 3 * removed, removed)
 
     removed, weights = tuning.run(choose, summary.units)
     totals = np.bincount(tuning.run(lambda sample: sample.codes), removed)
     made_up = summary.counts / (summary.counts - totals)
-    return replace(
-        problem, kept=made_up[None], excluded=(tuning, removed) if removed.any() else None
-    ), weights
+    excluded = (tuning, removed) if removed.any() else None
+    return replace(problem, kept=made_up[None], excluded=excluded), weights
 
 
 def _without_groups(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Withheld:
@@ -90,13 +88,10 @@ def _hold_out(
         scarce = np.bincount(codes, held > 0) < np.minimum(LEAST_CLASS_ROWS, np.bincount(codes))
         weights = np.where(scarce[codes], sample.weights, held)
         sample = replace(sample, weights=weights).take(np.flatnonzero(weights))
-        blocks = (
-            lift.lifted(sample.X, compute, rows=part)
-            for part in spans(len(sample.codes), budgets.PRODUCT_ROWS)
-        )
-        return targets.judged(
-            np.vstack([host(each.forward(compute.put(W))) for each in blocks]) - offset, sample
-        )
+        parts = spans(len(sample.codes), budgets.PRODUCT_ROWS)
+        blocks = (lift.lifted(sample.X, compute, rows=part) for part in parts)
+        outputs = np.vstack([host(block.forward(compute.put(W))) for block in blocks])
+        return targets.judged(outputs - offset, sample)
 
     latest: tuple[Step, float] | None = None
 
@@ -136,41 +131,27 @@ def _iterate(
     max_iter: int,
 ) -> Verified:
     tol = float(np.clip(plan.tol, 1e-17, 0.999))  # below rounding is never seen; 1 says nothing
-    quick = (
-        plan.precision if FLOAT32_WEIGHT[0] < problem.sums.total < FLOAT32_WEIGHT[1] else "float64"
-    )
+    in_range = FLOAT32_WEIGHT[0] < problem.sums.total < FLOAT32_WEIGHT[1]
+    quick = plan.precision if in_range else "float64"
     n_exact = min(budgets.SMALL_SIDE, min(plan.n_rows, plan.n_lifted) // 4)
     precondition = Preconditioner(problem, n_exact, quick)
 
-    def steps(
-        problem: Problem,
-        beta: float,
-        start: Placed,
-        residual: Placed = None,
-        precision: Precision = quick,
-    ) -> Iterator[Step]:
-        too_rough = precondition.largest * np.finfo(np.float32).eps > beta
-        return islice(
-            cg_steps(
-                problem, beta, precondition, "float64" if too_rough else precision, start, residual
-            ),
-            max_iter,
-        )
+    def steps(problem: Problem, beta: float, *start: Placed, rough: bool = True) -> Iterator[Step]:
+        above_rounding = beta >= precondition.largest * np.finfo(np.float32).eps
+        precision = quick if rough and above_rounding else "float64"
+        return islice(cg_steps(problem, beta, precondition, precision, *start), max_iter)
 
     if plan.tuner == "cg":
-        penalty, W, held_out = _hold_out(
-            replace(problem, precision=quick), penalty, summary, tuning, steps
-        )
+        rough = replace(problem, precision=quick)
+        penalty, W, held_out = _hold_out(rough, penalty, summary, tuning, steps)
     else:
         W = None
-        penalty, _, _, held_out, _ = _directly(
-            problem, replace(plan, precision="float64"), penalty, summary, tuning
-        )
+        exact = replace(plan, precision="float64")
+        penalty, _, _, held_out, _ = _directly(problem, exact, penalty, summary, tuning)
 
     n_iter = 0
-    precisions: list[Precision] = [quick, "float64", "float64"]
-    for attempt, precision in enumerate(precisions):
-        for step in islice(steps(problem, penalty.beta, W, None, precision), max_iter - n_iter):
+    for attempt in range(3):
+        for step in islice(steps(problem, penalty.beta, W, rough=not attempt), max_iter - n_iter):
             n_iter += 1
             done = np.log(max(step.gap, tol)) / np.log(tol)
             problem.rows.progress.report("iterating", f"step {n_iter}, gap {step.gap:.0e}", done)
@@ -178,9 +159,8 @@ def _iterate(
                 break
         W = step.provable
         weights = regression_weights(W, problem.sums.cross)
-        solution = problem.targets.verified(
-            problem, Regression(penalty, weights, penalty.beta, held_out, n_iter)
-        )
+        regression = Regression(penalty, weights, penalty.beta, held_out, n_iter)
+        solution = problem.targets.verified(problem, regression)
         if solution.gap <= max(tol, NEGLIGIBLE) or n_iter >= max_iter:
             break
     return solution
@@ -199,8 +179,7 @@ def solve(
     if plan.solver == "cg":
         solution = _iterate(problem, plan, penalty, summary, tuning, max_iter)
     else:
-        solution = problem.targets.verified(
-            problem, _directly(problem, plan, penalty, summary, tuning)
-        )
+        regression = _directly(problem, plan, penalty, summary, tuning)
+        solution = problem.targets.verified(problem, regression)
     problem.memos.clear()
     return solution

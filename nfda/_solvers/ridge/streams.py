@@ -132,9 +132,8 @@ def solve_moments(
     else:
         scatter = compute.put(total)
         values, vectors = map(host, spectrum(scatter))
-        penalty = gcv_penalty(
-            beta, values, vectors.T @ M / np.sqrt(values)[:, None], n_draws, lifted
-        )
+        projected = vectors.T @ M / np.sqrt(values)[:, None]
+        penalty = gcv_penalty(beta, values, projected, n_draws, lifted)
         if with_rows:
             mean = targets.counts @ moments.means / targets.counts.sum()
             penalty = replace(penalty, provisional=targets.units.grouped)  # GCV knows no groups
