@@ -30,9 +30,12 @@ def median_and_reach(X: Matrix) -> tuple[Array, Array]:
     """Each column's lower median, and its reach, which is infinite if too few cells show it."""
     n_rows, n_columns = X.shape
     if isinstance(X, np.ndarray):
-        columns = np.sort(X.T.copy(), axis=1)
+        columns = X.T.copy()
+        columns.sort()
         median = columns[:, (n_rows - 1) // 2].copy()
-        distances = np.sort(np.abs(columns - median[:, None]), axis=1)
+        columns -= median[:, None]
+        distances = np.abs(columns, out=columns)
+        distances.sort()
         counts = np.count_nonzero(distances, axis=1)
         starts = n_rows * np.arange(1, n_columns + 1) - counts
         return median, _reach(distances.ravel(), starts, counts)

@@ -41,7 +41,8 @@ class Lifted(Protocol):
     def factors(self) -> tuple[Placed, Placed]:
         """Whose row-wise Kronecker product is the block, or near enough to precondition it."""
 
-    def astype(self, precision: Precision) -> "Lifted": ...
+    def astype(self, precision: Precision, lasting: bool = False) -> "Lifted":
+        """A `lasting` one is for many products by weights, and may serve no other end."""
 
 
 Memo: TypeAlias = dict[str, Any]  # what is remembered of one block between passes
@@ -123,7 +124,7 @@ class Columns:
         U = self.written()
         return self.compute.put(np.ones((U.shape[0], 1))), U
 
-    def astype(self, precision: Precision) -> Lifted:
+    def astype(self, precision: Precision, lasting: bool = False) -> Lifted:
         return self if precision == "float64" else Factors(*self.factors()).astype(precision)
 
 

@@ -136,7 +136,8 @@ class Problem:
 
         def work(memos: dict[int, Memo] | None, block: Block) -> T:
             memo = {} if memos is None else memos.setdefault(int(block.positions[0]), {})
-            lifted = memo.get(precision) or lift.lifted(block.X, compute, memo).astype(precision)
+            lifted = memo.get(precision)
+            lifted = lifted or lift.lifted(block.X, compute, memo).astype(precision, keep)
             if keep:
                 memo[precision] = lifted
             weights = block.weights * targets.factors(block)

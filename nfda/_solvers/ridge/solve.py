@@ -21,12 +21,18 @@ from ..._data.summary import Summary
 from ..._data.units import LEAST_CLASS_ROWS, Units, dealt_weights, group_folds
 from ..._fisher.moments import indicators
 from ..._plan import Plan
-from .cg import Preconditioner, Step, cg_steps, regression_weights
+from nfda._solvers.ridge.cg import (
+    ROWS_PER_DIRECTION,
+    Preconditioner,
+    Step,
+    cg_steps,
+    regression_weights,
+)
 from .dual import regress_dual
 from .penalty import walk_penalty
 from .primal import regress_primal
 from .problem import Judged, Penalty, Problem, Regression, Verified
-from ..._thresholds import CLEAR_GAIN, NEGLIGIBLE
+from ..._thresholds import CLEAR_GAIN, NEARLY_ALL, NEGLIGIBLE
 
 # %% ../../../nbs/engine/solvers/ridge/solve.ipynb #e0e602e4
 WARM_UP_GAIN = 0.01  # in log objective for each axis: the embedding has then settled
@@ -133,7 +139,9 @@ def _iterate(
     tol = float(np.clip(plan.tol, 1e-17, 0.999))  # below rounding is never seen; 1 says nothing
     in_range = FLOAT32_WEIGHT[0] < problem.sums.total < FLOAT32_WEIGHT[1]
     quick = plan.precision if in_range else "float64"
-    n_exact = min(budgets.SMALL_SIDE, min(plan.n_rows, plan.n_lifted) // 4)
+    # Measuring the exact block may cost as much as one step.
+    side = (plan.n_rows * problem.sums.cross.size * 4 / ROWS_PER_DIRECTION) ** (1 / 3)
+    n_exact = min(max(int(side), budgets.SMALL_SIDE), min(plan.n_rows, plan.n_lifted) // 4)
     precondition = Preconditioner(problem, n_exact, quick)
 
     def steps(problem: Problem, beta: float, *start: Placed, rough: bool = True) -> Iterator[Step]:
@@ -155,7 +163,7 @@ def _iterate(
             n_iter += 1
             done = np.log(max(step.gap, tol)) / np.log(tol)
             problem.rows.progress.report("iterating", f"step {n_iter}, gap {step.gap:.0e}", done)
-            if step.gap <= tol / 10**attempt:  # its own estimate was too low, if this is a retry
+            if step.gap <= NEARLY_ALL * tol / 10**attempt:  # its own estimate can be a little low
                 break
         W = step.provable
         weights = regression_weights(W, problem.sums.cross)
