@@ -8,14 +8,17 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from common import data_file, publish, table
+from common import data_file, publish, splits, table
 from frames import measure, split, usual
 from joblib import Parallel, delayed
+from sklearn.model_selection import train_test_split
 from wild import raw_split
 
 from nfda import CompactFDA, NeuralFDA, TabularFDA
+from nfda.datasets import make_spirals
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
+GREEDY = NeuralFDA(n_gates=8, gates="greedy", **COMMON)
 LONG_TABLES = ["adult", "electricity", "coil2000", "lending-club", "theorem-proving", "texture"]
 
 
@@ -33,23 +36,63 @@ def long() -> Iterator[list[Any]]:
     return (split(name, 10_000) for name in LONG_TABLES)
 
 
+def spirals() -> Iterator[list[Any]]:
+    for seed in range(5):
+        X, y = make_spirals(3000, noise=0.03, random_state=seed)
+        yield train_test_split(X, y, train_size=600, random_state=seed)
+
+
 SUITES = {
     "`NeuralFDA`": (usual(NeuralFDA(**COMMON)), curated),
-    "`TabularFDA`, raw tables": (TabularFDA(**COMMON), raw),
+    "`NeuralFDA`, vehicle": (NeuralFDA(**COMMON), lambda: splits("vehicle")),
+    "`TabularFDA`": (TabularFDA(**COMMON), raw),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),
-    "greedy gates": (usual(NeuralFDA(n_gates=8, gates="greedy", **COMMON)), curated),
+    "8 greedy gates": (usual(GREEDY), curated),
+    "8 greedy gates, spirals": (GREEDY, spirals),
     "`CompactFDA`": (usual(CompactFDA(**COMMON)), curated),
 }
-SWITCHES: dict[str, dict[str, dict[str, object]]] = {}
+SWITCHES: dict[str, dict[str, dict[str, object]]] = {
+    "`NeuralFDA`": {
+        "stretching useful columns": {"choices.metric.USEFUL_ERROR": 0},
+        "clipping wild cells": {"data.outliers.WILD_REACHES": 1e9},
+        "cutting far outputs": {"solvers.ridge.scores.FURTHEST_OUTPUT": 1e9},
+        "the rule's third step": {"model.calibration.WEIGHT_SPREAD": 1e-9},
+    },
+    "`NeuralFDA`, vehicle": {"mixing the columns": {"choices.metric.CLEAR_GAIN": 1}},
+    "cg": {
+        "a toll on lowering β": {"solvers.ridge.solve.CG_TOLL": 0},
+        "the exact block": {
+            "solvers.ridge.solve.ROWS_PER_DIRECTION": 1e18,
+            "budgets.SMALL_SIDE": 1,
+        },
+    },
+    "8 greedy gates": {
+        "sliding": {"choices.greedy.MOVES": []},
+        "a pool to pick from": {"choices.greedy.CANDIDATES_PER_PICK": 1},
+    },
+    "8 greedy gates, spirals": {"sliding": {"choices.greedy.MOVES": []}},
+    "`CompactFDA`": {
+        "ending the path at a rise": {"choices.decay.CLEAR_RISE": np.inf},
+        "slack on the path": {"choices.decay.PATH_SLACK": 0},
+        "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
+        "further folds of a small table": {"budgets.LEAST_HELD_ROWS": 1},
+    },
+    "`TabularFDA`": {
+        "shapes": {"choices.lookups.SHAPE_WEIGHT": 1e-3},
+        "numbers read as codes": {"choices.encoding.code_slots": lambda *_: []},
+        "backfitting": {"solvers.additive.SWEEPS": 1},
+        "several ramps": {"budgets.MOST_RAMPS": 1},
+    },
+}
 
 
 def run(suite: str, switch: dict[str, object]) -> pd.DataFrame:
     warnings.simplefilter("ignore")
-    model, splits = SUITES[suite]
+    model, tables = SUITES[suite]
     with ExitStack() as stack:
         for name, value in switch.items():
             stack.enter_context(patch(f"nfda._{name}", value))
-        return pd.DataFrame(measure(model, *each) for each in splits())
+        return pd.DataFrame(measure(model, *each) for each in tables())
 
 
 def compared(suite: str) -> list[list[str]]:

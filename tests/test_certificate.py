@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import assert_certified, assert_close, assert_same_model
 from scipy.linalg import eigh
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
@@ -216,3 +217,15 @@ def test_trouble_in_the_cone_program_names_a_setting(fault, blobs, monkeypatch):
     with warnings.catch_warnings(action="error"):
         with pytest.raises(ValueError if fault == "fails" else UserWarning, match="recovery='ray'"):
             NeuralFDA(n_gates=2, recovery="lp").fit(*blobs[:2])
+
+
+def test_nearly_blank_columns_are_solved_like_any_others(rng):
+    X, y = rng.normal(size=(3000, 130)), np.arange(3000) % 3
+    X[:, :60] += 0.2 * y[:, None]
+    X[:, 50:] *= rng.random((3000, 80)) < 0.02
+    model = NeuralFDA(n_gates=10, beta=50.0, standardize=False, tol=1e-5, random_state=0)
+    exact = clone(model).set_params(solver="primal").fit(X, y)
+    model.set_params(solver="cg").fit(X, y)
+    assert model.plan_.precision == "float32"
+    assert_close(model.transform(X), exact.transform(X), 1e-2)
+    assert_certified(model)

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -178,3 +179,14 @@ def test_class_weight(client, data, class_weight):
     X, y, lazy_X, lazy_y = data
     model = FisherLDA(class_weight=class_weight)
     assert_same_model(clone(model).fit(lazy_X, lazy_y), X, model.fit(X, y), X)
+
+
+def test_a_linear_fit_reads_its_rows_twice(rng):
+    X, y = rng.normal(size=(6000, 4)), np.arange(6000) % 3
+    reads = []
+    lazy = da.from_array(X, chunks=(6000, 4))
+    lazy = lazy.map_blocks(lambda chunk: reads.append(1) or chunk, meta=X[:0])
+    with dask.config.set(scheduler="synchronous"):
+        model = FisherLDA().fit(lazy, y)
+    assert len(reads) == 2
+    assert_same_model(model, X, FisherLDA().fit(X, y), X)

@@ -79,7 +79,9 @@ def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monk
     compute = replace(_compute.compute_for(device, None), memory=room)
     monkeypatch.setattr(NeuralFDA, "_compute", lambda self, X: compute)
     blocks, real = [], Factors.astype
-    monkeypatch.setattr(Factors, "astype", lambda self, *to: blocks.append(self.U) or real(self, *to))
+    monkeypatch.setattr(
+        Factors, "astype", lambda self, *to: blocks.append(self.U) or real(self, *to)
+    )
     model.fit(X, y)
     assert model.plan_.precision == "float32"
     assert not any(isinstance(U, np.ndarray) for U in blocks)

@@ -44,3 +44,13 @@ def test_levels_of_format_2_are_still_recognised():
     X = pd.DataFrame({"band": pd.cut([5, 15, 25], [0, 10, 20, 30]), "rooms": [1, 2, 1]})
     assert_close(model.predict_proba(X), np.load(FORMAT_3 / "from_format_2_expected.npy"), 1e-8)
     assert model.categorical_features == ["rooms"]
+
+
+def test_a_file_keeps_its_plan(tmp_path):
+    path = FORMAT_3 / "model_planned.npz"
+    model = nfda.load(path)
+    assert (model.plan_.n_gates, model.plan_.solver, model.device) == (5, "primal", "cpu")
+    found = model.predict_proba(np.eye(3))
+    assert_close(found, np.load(FORMAT_3 / "planned_expected.npy"), 1e-8)
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))

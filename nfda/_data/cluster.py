@@ -8,9 +8,10 @@ __all__ = ['T', 'U', 'P', 'FAN_IN', 'is_dask', 'whole_rows', 'computed', 'DaskRo
 # %% ../../nbs/engine/data/cluster.ipynb #0160ed23
 import sys
 from collections.abc import Callable
+from contextvars import copy_context
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from uuid import uuid4
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._checks import NoWeight, check_weights
-from .._chunks import Array, Matrix
+from .._chunks import Array, Matrix, chunk_stretch
 from .._compute import HOST, Compute
 from .groups import Grouping
 from .rows import ArrayRows, Block, Remote, Rows, Sample, merge
@@ -123,11 +124,20 @@ def _on_chunk(
     if not weights.any():
         return []
     X = check_array(X, accept_sparse="csr", input_name="X")
-    return [job(ArrayRows(X, codes, weights, classes, grouping).weighted(class_weights))]
+    rows = ArrayRows(X, codes, weights, classes, grouping).weighted(class_weights)
+    # A worker shares no blocks among threads, and its small arrays are slow to allocate.
+    context = copy_context()
+    context.run(chunk_stretch.set, 8)
+    return [context.run(job, rows)]
 
 
 class _OnWorker(Remote[T]):
-    """A handle to a value that Dask holds."""
+    """A handle to a value that Dask holds, from the next pass on."""
+
+    def __init__(self, rows: "DaskRows", draw: Callable[[ArrayRows], T]) -> None:
+        self.rows = rows
+        self.draw = draw
+        self.value: Delayed | None = None
 
     def run(self, function: Callable[Concatenate[T, P], U], *args: P.args, **kwargs: P.kwargs) -> U:
         from dask.delayed import delayed
@@ -135,7 +145,9 @@ class _OnWorker(Remote[T]):
         def job(value: T) -> U:
             return function(value, *args, **kwargs)
 
-        return delayed(job, name=f"nfda-{uuid4().hex}", traverse=False)(self._value).compute()
+        if self.value is None:
+            self.rows.one_pass(lambda rows: 0)
+        return delayed(job, name=f"nfda-{uuid4().hex}", traverse=False)(self.value).compute()
 
 
 class DaskRows(Rows):
@@ -148,6 +160,7 @@ class DaskRows(Rows):
 
         X = _with_sizes(X)
         self.shape = X.shape
+        self.samples: list[_OnWorker[Sample]] = []  # that wait for a pass
         chunks = X.chunks[0]
         self.bounds = np.cumsum([0, *chunks])
         if not is_dask(y):
@@ -161,7 +174,7 @@ class DaskRows(Rows):
         rows = X.to_delayed(optimize_graph=False).ravel()  # for the reason given in _as_array
         self.chunks = list(zip(rows, labels, weights, strict=True))
         found = bag.from_delayed([delayed(_labels_in)(y, w) for _, y, w in self.chunks])
-        self.labels, self.classes = found.fold(_union).to_delayed().compute()
+        self.labels, self.classes = found.fold(_union).to_delayed(optimize_graph=False).compute()
         self.class_weights = np.ones(len(self.classes))
         if not len(self.classes):
             raise NoWeight
@@ -186,7 +199,7 @@ class DaskRows(Rows):
         pairs = zip(self.chunks, groupings, strict=True)
         parts = bag.from_delayed([shared(*chunk, grouping) for chunk, grouping in pairs])
         # A bag would start processes when there is no cluster; a delayed uses threads, as X does.
-        return parts.fold(merge, split_every=FAN_IN).to_delayed()
+        return parts.fold(merge, split_every=FAN_IN).to_delayed(optimize_graph=False)
 
     def reduce(
         self,
@@ -196,13 +209,24 @@ class DaskRows(Rows):
         compute: Compute = HOST,
         width: int = 0,
     ) -> T:
-        self.progress.tick()
         options = result_size, center, compute, width
-        return self._fold(lambda rows: rows.reduce(function, *options)).compute()
+        return cast(T, self.one_pass(lambda rows: rows.reduce(function, *options)))
+
+    def one_pass(self, job: Callable[[ArrayRows], Any]) -> Any:
+        """The sum of the job over the chunks. Samples that wait are drawn on the way."""
+        self.progress.tick()
+        waiting = self.samples
+        jobs = [job, *(each.draw for each in waiting)]
+        merged = self._fold(lambda rows: tuple(each(rows) for each in jobs)).persist()
+        for place, each in enumerate(waiting, 1):
+            each.value = merged[place].persist()
+        self.samples = []
+        return merged[0].compute()
 
     def sample(self, quotas: Array, key: Callable[[Matrix], Array]) -> Remote[Sample]:
-        merged = self._fold(lambda rows: rows.sample(quotas, key).run(lambda sample: sample))
-        return _OnWorker(merged.persist())
+        sample = _OnWorker(self, lambda rows: rows.sample(quotas, key).run(lambda drawn: drawn))
+        self.samples = [*self.samples, sample]
+        return sample
 
 
 def map_rows(function: Callable[[Matrix], Array], X: "DaskArray", example: Array) -> "DaskArray":

@@ -65,6 +65,12 @@ class Sample:
     def by_row(self) -> dict[str, Any]:
         return {name: values for name, values in vars(self).items() if name != "quotas"}
 
+    @property
+    def ceilings(self) -> Array:
+        """Each class's largest key, or infinity if it has room for more."""
+        counts = np.bincount(self.codes, minlength=len(self.quotas))
+        return np.where(counts >= self.quotas, self.keys[np.cumsum(counts) - 1], np.inf)
+
     def trimmed(self) -> Self:
         _, first, copies = np.unique(self.hashes, return_index=True, return_inverse=True)
         order = np.lexsort((self.groups[first], self.keys[first], self.codes[first]))
@@ -102,7 +108,7 @@ P = ParamSpec("P")
 NO_CENTER = np.zeros(0)  # for a pass that takes sparse rows as they are
 
 
-@dataclass(frozen=True)
+@dataclass
 class Remote(Generic[T]):
     """A handle to a value that may be on another machine. This one is here."""
 
@@ -229,14 +235,24 @@ class ArrayRows(Rows):
     def positions(self, quotas: Array, key: Callable[[Matrix], Array]) -> Sample:
         """A sample that holds the rows' positions in place of their values."""
 
-        def choose(block: Block) -> Sample:
-            X = floats(block.X)
-            hashes = salted(row_hashes(X), block.groups, block.codes)
-            return Sample(block.positions, *block[1:-1], hashes, key(X), quotas)
+        ceilings = np.full(len(quotas), np.inf)  # no larger key can be kept
 
-        if np.isinf(quotas).all():  # nothing to trim on the way, so join all the blocks at once
-            return joined(self.reduce(lambda block: [choose(block).trimmed()], center=NO_CENTER))
-        return self.reduce(choose, center=NO_CENTER).trimmed()
+        def choose(block: Block) -> Sample:
+            keys = key(block.X)
+            near = np.flatnonzero(keys <= ceilings[block.codes])
+            X, *labels, positions = (each[near] for each in block)
+            hashes = salted(row_hashes(floats(X)), block.groups[near], block.codes[near])
+            return Sample(positions, *labels, hashes, keys[near], quotas)
+
+        found: list[Sample] = []
+        parts = slices(self.shape[0], row_cost(self.X), budgets.BLOCK_ROWS)
+        with mapped(choose, self.blocks(parts), len(parts)) as samples:
+            for sample in samples:
+                found.append(sample)
+                if sum(len(each.keys) for each in found) > 2 * quotas.sum():
+                    found = [joined(found)]
+                    ceilings[:] = found[0].ceilings
+        return joined(found)
 
     def sample(self, quotas: Array, key: Callable[[Matrix], Array]) -> Remote[Sample]:
         chosen = self.positions(quotas, key)

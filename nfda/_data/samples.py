@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .. import _budgets as budgets
-from .._chunks import Array, Matrix, row_cost
+from .._chunks import Array, Matrix, floats, row_cost
 from .rows import ArrayRows, Remote, Rows, Sample
 from .summary import Summary
 from .._thresholds import FAIR_SAMPLE, SLIVER
@@ -25,6 +25,7 @@ def row_keys(summary: Summary) -> Callable[[Matrix], Array]:
     direction = 97 * summary.reference_offset / variance  # any large factor would do
 
     def keys(X: Matrix) -> Array:
+        X = floats(X) if issparse(X) else X
         along = X @ direction - mean @ direction if issparse(X) else (X - mean) @ direction
         return (along + 0.4) % 1  # a row at the mean stays clear of the wrap
 

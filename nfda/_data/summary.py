@@ -133,7 +133,8 @@ def _dense_columns(X: Array, block: Block, n_classes: int) -> tuple[Array, Array
     counts, means, residuals = class_residuals(X, block.codes, weights, n_classes)
     squares = np.square(residuals, out=residuals)
     within = weights @ squares
-    shares = np.square(squares * (weights.sum() / within), out=squares)
+    squares *= weights.sum() / within
+    shares = np.square(squares, out=squares)
     heavy = np.flatnonzero(weights @ shares > HEAVY_KURTOSIS * weights.sum())  # sorting is dear
     wild = np.zeros(len(within))
     wild[heavy] = wild_squares(X[:, heavy], weights)

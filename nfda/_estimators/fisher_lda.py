@@ -8,7 +8,7 @@ __all__ = ['FisherLDA']
 # %% ../../nbs/engine/estimators/fisher_lda.ipynb #3c76a786
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from .._checks import ClassWeight, Priors, resolve_components
 from .._choices.metric import column_basis
 from .._chunks import Array, dense
 from .._compute import HOST, Compute
-from .._data.rows import Rows
+from .._data.rows import Remote, Rows, Sample
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .incremental import Incremental, NeedsRows
@@ -157,6 +157,8 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         plan = _plan(summary, basis, "primal" if n_features <= n_rows else "dual", compute)
         source: Rows | Moments
         if plan.solver == "primal":
+            # On a cluster, the sample is then drawn in the same pass as the moments.
+            tuning = tuning_sample(rows, summary) if self.beta else None
             raw = self._stream_lift(rows, summary)
             stream = stream_of(rows, summary, raw, self.within, compute)
             self._checkpoint = Checkpoint(
@@ -165,7 +167,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
             source = stream.moments
 
             def with_rows(penalty: Penalty, equations: Equations) -> Regression:
-                return regress_primal(problem, penalty, tuning_sample(rows, summary), equations)
+                return regress_primal(problem, penalty, cast(Remote[Sample], tuning), equations)
 
             scaled = source.select(basis.columns, basis.scale)
             solution = solve_moments(scaled, targets, self.beta, compute, with_rows=with_rows)
