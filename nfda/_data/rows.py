@@ -240,9 +240,9 @@ class ArrayRows(Rows):
         def choose(block: Block) -> Sample:
             keys = key(block.X)
             near = np.flatnonzero(keys <= ceilings[block.codes])
-            X, *labels, positions = (each[near] for each in block)
-            hashes = salted(row_hashes(floats(X)), block.groups[near], block.codes[near])
-            return Sample(positions, *labels, hashes, keys[near], quotas)
+            block = Block._make(each[near] for each in block)
+            hashes = salted(row_hashes(floats(block.X)), block.groups, block.codes)
+            return Sample(block.positions, *block[1:-1], hashes, keys[near], quotas)
 
         found: list[Sample] = []
         parts = slices(self.shape[0], row_cost(self.X), budgets.BLOCK_ROWS)
