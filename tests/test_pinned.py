@@ -53,13 +53,14 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     "elasticnet": (SparseLDA("elasticnet"), "wide", 0),
     "cv": (SparseLDACV(alphas=4, cv=3), "wide", 0),
     "penalized": (PenalizedLDA(max_features=8), "wide", 0),
-    "compact": (CompactFDA(weight_decay=0.03, random_state=0), "small", 0),
+    # With less decay, the processor's rounding decides which local optimum the search finds.
+    "compact": (CompactFDA(weight_decay=0.1, random_state=0), "small", 0),
     "compact_square": (CompactFDA("square", random_state=0), "small", 0),
     "tabular": (TabularFDA(random_state=0), "table", 0),
     "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
 }
 # These end an iteration at a tolerance, or search in float32, so their last digits vary by machine.
-ITERATIVE = {"relu_cg_long": 1e-2, "compact": 3e-2, "compact_square": 3e-2}
+ITERATIVE = {"relu_cg_long": 1e-2, "compact": 2e-2, "compact_square": 2e-2}
 ATTRIBUTES = (
     "priors_ beta_ beta_curve_ gates_ components_ mean_ patterns_ alpha_ alphas_ cv_losses_ "
     "cv_errors_ feature_importances_"
