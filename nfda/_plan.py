@@ -85,43 +85,19 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """What "auto" chose for a fit.
+    """What "auto" chose for a fit."""
 
-    Attributes
-    ----------
-    n_rows : int
-        Distinct ones.
-    rank : int
-        Input directions that are lifted.
-    n_gates : int or None
-        None unless the network is a ReLU one.
-    n_lifted : int
-        Features of the regression.
-    solver : str
-    precision : str
-        Of the solver's large products. A float32 solve is refined and certified in float64.
-    tol : float
-        The gap at which "cg" stops.
-    tuner : str
-        The solver that chooses beta and gives the left-out rows.
-    tuner_rows : int
-        The rows that it fits for each beta.
-    device : str
-    memory : float
-        Bytes for the solver's own arrays.
-    """
-
-    n_rows: int
-    rank: int
-    n_gates: int | None
-    n_lifted: int
+    n_rows: int  # distinct ones
+    rank: int  # input directions that are lifted
+    n_gates: int | None  # of a ReLU network
+    n_lifted: int  # features of the regression
     solver: str
-    precision: Precision
-    tol: float
-    tuner: str
-    tuner_rows: int
+    precision: Precision  # of large products; a float32 solve is refined and certified in float64
+    tol: float  # the gap at which "cg" stops
+    tuner: str  # the solver that chooses beta and gives the left-out rows
+    tuner_rows: int  # that it fits for each beta
     device: str
-    memory: float
+    memory: float  # bytes for the solver's own arrays
 
     def __repr__(self) -> str:
         gates = f"{self.n_gates:,} gates on " if self.n_gates else ""

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
+from ._checks import check_choice
+
 # %% ../nbs/engine/progress.ipynb #a8c5ea94
 QUIET_SECONDS = 5  # verbose="auto" shows no bar for a fit that is over before one could read it
 STAGES = {  # roughly the share of a large fit's time that has passed at each start and end
@@ -49,6 +51,7 @@ class Progress:
 
 @contextmanager
 def progress_bar(name: str, verbose: bool | str) -> Iterator[Progress]:
+    check_choice("verbose", verbose, ["auto", True, False, 0, 1])
     # A log file would get a line for each update. A notebook's stream is no terminal, but redraws.
     redraws = "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
     shown = sys.stderr is not None and (redraws if verbose == "auto" else verbose)

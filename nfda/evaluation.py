@@ -28,7 +28,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ._checks import Seed, check_choice, check_number, check_weights
+from ._checks import Seed, check_number, check_weights
 from ._chunks import Array
 from ._data.groups import check_groups
 from ._fisher.ratio import fisher_ratio
@@ -70,7 +70,6 @@ def _run(
     name: str, tasks: Sequence[Callable[[], _T]], n_jobs: int | None, verbose: bool | str
 ) -> list[_T]:
     """The tasks' results. Fits on much the same rows warn alike, so each kind is shown once."""
-    check_choice("verbose", verbose, ["auto", True, False, 0, 1])
     results = []
     first: dict[str, Warning | str] = {}
     with progress_bar(name, verbose) as progress:

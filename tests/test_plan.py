@@ -109,7 +109,7 @@ def test_a_new_lift_and_new_targets_need_no_change_to_a_solver(solver, rng, monk
     tuning = tuning_sample(rows, summary)
     lift, targets = Waves(identity_basis(3)), tuning.run(Amount(summary.units).among)
     plan = make_plan(Sizes(200, 200, 3, 3, 1), Request(solver), lift.shape)
-    found = solve(Problem(rows, lift, targets), plan, Penalty(2.0), summary, tuning).regression
+    found = solve(Problem(rows, summary, lift, targets), plan, Penalty(2.0), tuning).regression
     peer = Ridge(2.0).fit(lift.lifted(X).written(), targets.values(rows)[:, 0])
     assert_close(found.weights[:, 0], peer.coef_)
     assert 0 < found.held_out.error < 1

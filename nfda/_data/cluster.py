@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 from copy import copy
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from uuid import uuid4
 
@@ -162,7 +163,7 @@ class DaskRows(Rows):
         self.shape = X.shape
         self.samples: list[_OnWorker[Sample]] = []  # that wait for a pass
         chunks = X.chunks[0]
-        self.bounds = np.cumsum([0, *chunks])
+        self.bounds = list(pairwise(np.cumsum([0, *chunks])))
         if not is_dask(y):
             check_labels(y)
             y = column_or_1d(y, warn=True)
@@ -185,9 +186,6 @@ class DaskRows(Rows):
         rows.class_weights = class_weights[class_weights > 0]
         return rows
 
-    def _grouping_of(self, chunk: int) -> Grouping | None:
-        return self.grouping and self.grouping.take(slice(*self.bounds[chunk : chunk + 2]))
-
     def _fold(self, job: Callable[[ArrayRows], T]) -> "Delayed":
         from dask import bag
         from dask.delayed import delayed
@@ -195,7 +193,7 @@ class DaskRows(Rows):
         # One graph node holds the job, so its arrays are sent once and not with every chunk.
         on_chunk = partial(_on_chunk, job, self.classes, self.class_weights)
         shared = delayed([on_chunk], traverse=False)[0]
-        groupings = [self._grouping_of(i) for i in range(len(self.chunks))]
+        groupings = [self.grouping and self.grouping.take(slice(*ends)) for ends in self.bounds]
         pairs = zip(self.chunks, groupings, strict=True)
         parts = bag.from_delayed([shared(*chunk, grouping) for chunk, grouping in pairs])
         # A bag would start processes when there is no cluster; a delayed uses threads, as X does.

@@ -155,8 +155,8 @@ class Discriminant(
 
         Parameters
         ----------
-        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
-            Only `FisherLDA` and `NeuralFDA` fit a Dask array.
+        X : array-like, data frame, sparse matrix or Dask array of shape (n_samples, n_features)
+            Only `FisherLDA` and `NeuralFDA` fit a Dask array, and `TabularFDA` no sparse matrix.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -305,7 +305,8 @@ class Discriminant(
             With ``wilks_lambda`` and three tables, each a dict of columns. ``classes`` has sizes,
             priors and centroids. ``axes`` has eigenvalues, shares, canonical correlations, Wilks'
             lambda, and Bartlett's test where it holds. ``structure`` has each feature's
-            correlation with each axis over all the training rows.
+            correlation with each axis over all the training rows. A `TabularFDA` adds ``columns``,
+            from `ColumnEncoder.summary`.
         """
         names = self._feature_names(feature_names)
         found = report(type(self).__name__, self._statistics, self.classes_, self.priors_, names)

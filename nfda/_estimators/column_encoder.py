@@ -107,14 +107,8 @@ class ColumnEncoder(TransformerMixin, Estimator):
         Parameters
         ----------
         X : data frame or array-like of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Class labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 2 counts a row twice, and a weight of 0 removes it.
-        groups : array-like of shape (n_samples,), default=None
-            Such as the patient that each row comes from. A group's rows are left out together
-            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
-            ones look like copies; ``TabularFDA.summary()`` says which.
+        y, sample_weight, groups
+            As in `TabularFDA.fit`.
 
         Returns
         -------

@@ -241,7 +241,6 @@ class CompactFDA(Discriminant[CompactModel]):
         check_choice("activation", self.activation, ["relu", "square"])
         check_choice("standardize", self.standardize, ["auto", True, False])
         check_choice("certify", self.certify, ["auto", True, False])
-        check_choice("verbose", self.verbose, ["auto", True, False, 0, 1])
         check_number("max_neurons", self.max_neurons, 1, integer=True, also=["auto"])
         check_number("weight_decay", self.weight_decay, TIED, also=["auto"])
 

@@ -153,7 +153,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         targets = class_targets(summary, width, self.within)
         # This centre keeps sparse rows sparse.
         lift = LinearLift(replace(basis, center=summary.origin[basis.columns]))
-        problem = Problem(rows, lift, targets, compute)
+        problem = Problem(rows, summary, lift, targets, compute)
         plan = _plan(summary, basis, "primal" if n_features <= n_rows else "dual", compute)
         source: Rows | Moments
         if plan.solver == "primal":
@@ -174,7 +174,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         else:
             source = rows
             penalty = None if self.beta == "auto" else Penalty(float(self.beta))
-            regression = regress_dual(problem, plan, penalty, summary, None)
+            regression = regress_dual(problem, plan, penalty, None)
             solution = targets.solution(regression, targets.embedded(problem, regression.weights))
         self._wide_rows = rows if plan.solver == "dual" else None
         model = replace(ridge_model(solution, basis, summary, priors, source), plan=plan)

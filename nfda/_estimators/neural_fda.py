@@ -189,8 +189,8 @@ class NeuralFDA(Incremental[NetworkModel]):
             sizes = sizes_of(rows, summary.n_distinct, lift.basis.rank)
             plan = checked_plan(s, sizes, compute, lift.shape)
             penalty = choose_penalty(s, lift, targets, tuning)
-            problem = Problem(rows, lift, targets, compute)
-            solution = solve(problem, plan, penalty, summary, tuning, s.max_iter)
+            problem = Problem(rows, summary, lift, targets, compute)
+            solution = solve(problem, plan, penalty, tuning, s.max_iter)
             rows.progress.report("recovering and certifying")
             model = network_model(s, plan, solution, lift, summary, priors, rows, compute)
         self._fitted = self._for_every_label(model, rows.classes)
@@ -236,7 +236,6 @@ class NeuralFDA(Incremental[NetworkModel]):
         check_choice("activation", self.activation, ["relu", "poly"])
         check_choice("recovery", self.recovery, ["ray", "lp", "min_norm"])
         check_choice("solver", self.solver, ["auto", "primal", "dual", "cg"])
-        check_choice("verbose", self.verbose, ["auto", True, False, 0, 1])
         if isinstance(self.gates, str):
             check_choice("gates", self.gates, ["gaussian", "greedy", "all"])
         check_number("n_gates", self.n_gates, 1, integer=True, also=["auto"])

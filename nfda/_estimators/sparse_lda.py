@@ -119,15 +119,10 @@ class PenalizedLDA(SparseDiscriminant):
         the list tends to collapse to nothing. "auto" is 0.5, or 0 if ``max_features`` is given.
     max_features : int, default=None
         Select at most this many.
-    n_components : int, default=None
-        Axes to keep: at most, and by default, min(n_classes - 1, n_features). The classifier
-        uses only these.
     refit : bool, default=False
         Refit the selected features by ridge regression.
-    class_weight : mapping by label or "balanced", default=None
-        Multiplies ``sample_weight``, as in scikit-learn, so it moves the embedding, the default
-        priors and the probabilities. "balanced" gives every class the same total weight.
-    priors : array-like of shape (n_classes,) or mapping by label, default=None
+    n_components, class_weight, priors
+        As in `SparseLDA`.
 
     Attributes
     ----------

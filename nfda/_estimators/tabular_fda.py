@@ -9,7 +9,7 @@ __all__ = ['TabularFDA']
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,14 +18,14 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .._checks import ClassWeight, Priors, Seed, check_choice, resolve_components
+from .._checks import ClassWeight, Priors, Seed, resolve_components
 from .._chunks import Array, slices
 from .._compute import compute_for, from_device, is_tensor
 from .._data.columns import as_table
 from .._data.names import chosen_columns, column_labels, validate_data
 from .._data.rows import ArrayRows
 from .._data.summary import ColumnWarning
-from .base import Discriminant, all_or_nothing, check_savable, saved_attributes
+from .base import Discriminant, check_savable, saved_attributes
 from .column_encoder import ColumnEncoder, checked_labels
 from .neural_fda import NeuralFDA
 from .sparse_base import SparseDiscriminant, stability_column
@@ -120,28 +120,7 @@ class TabularFDA(Discriminant[Model]):
         self.random_state = random_state
         self.verbose = verbose
 
-    @all_or_nothing
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
-    ) -> Self:
-        """Fit the model. If that fails, the estimator is left as it was.
-
-        Parameters
-        ----------
-        X : data frame or array-like of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Class labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 2 counts a row twice, and a weight of 0 removes it.
-        groups : array-like of shape (n_samples,), default=None
-            Such as the patient that each row comes from. A group's rows are left out together
-            whenever the fit tunes or calibrates itself. By default rows stand alone, unless equal
-            ones look like copies; ``summary()`` says which.
-
-        Returns
-        -------
-        self
-        """
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
         estimator = self._new_estimator(X)
         y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
         table = as_table(X)
@@ -175,10 +154,8 @@ class TabularFDA(Discriminant[Model]):
             )
         self.encoder_ = encoder
         self.classes_ = estimator.classes_
-        return self
 
     def _new_estimator(self, X: Any) -> Discriminant[Any]:
-        check_choice("verbose", self.verbose, ["auto", True, False, 0, 1])
         given = NeuralFDA() if self.estimator is None else self.estimator
         if not isinstance(given, Discriminant) or isinstance(given, TabularFDA):
             raise ValueError(f"estimator must be an nfda estimator for numbers, got {given!r}.")
@@ -235,18 +212,6 @@ class TabularFDA(Discriminant[Model]):
         return self.encoder_.get_feature_names_out(names)
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
-        """The classical statistics of the fit, and an account of every column.
-
-        Parameters
-        ----------
-        feature_names : array-like of shape (n_features,), default=None
-            By default the columns of the training data, or else x0, x1 and so on.
-
-        Returns
-        -------
-        object
-            As for the other estimators, with ``columns`` from `ColumnEncoder.summary`.
-        """
         return replace(super().summary(feature_names), columns=self.encoder_.summary(feature_names))
 
     @available_if(_selects)  # type: ignore[untyped-decorator]

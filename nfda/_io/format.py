@@ -50,11 +50,11 @@ from ..theory._network import Coefficients, Network
 
 # %% ../../nbs/engine/io/format.ipynb #f46764c3
 class Layout:
-    """A record that is stored field by field, as `name_on_disk="attribute"`."""
+    """A record that is stored field by field: under these `names`, or as `on_disk="attribute"`."""
 
-    def __init__(self, kind: type, /, **attributes: str) -> None:
+    def __init__(self, kind: type, names: str, /, **renamed: str) -> None:
         self.kind = kind
-        self.attributes = attributes
+        self.attributes = {name: name for name in names.split()} | renamed
 
     def read(self, **fields: object) -> object:
         return self.kind(**{self.attributes[name]: value for name, value in fields.items()})
@@ -65,49 +65,33 @@ class Layout:
 
 # fmt: off
 LAYOUTS = {
-    "LinearMap": Layout(LinearMap, center="center", weights="weights"),
-    "RayNetwork": Layout(RayNetwork, basis="basis", gates="gates", weights="weights",
-                         steps="steps", offset="offset"),
-    "Network": Layout(Network, center="center", w1="w1", b1="b1", w2="w2", b2="b2",
-                      activation="activation", poly_coef="poly_coef"),
-    "Basis": Layout(Basis, n_features="n_features", columns="columns", center="center",
-                    scale="scale", mixing="mixing"),
-    "LinearRule": Layout(LinearRule, weights="weights", intercepts="intercepts", priors="priors"),
-    "MeanRule": Layout(StudentRule, means="means", whitener="whitener", priors="priors",
-                       degrees="degrees", sharpness="inverse_temperature"),
-    "NeighborRule": Layout(NeighborRule, points="points", ballots="ballots",
-                           n_neighbors="n_neighbors", fallback="fallback"),
-    "Certificate": Layout(Certificate, log_network_ratio="log_network_ratio",
-                          log_lifted_ratio="log_lifted_ratio", log_objective="log_objective",
-                          log_upper_bound="log_upper_bound", n_neurons="n_neurons", scope="scope"),
-    "DualityCertificate": Layout(DualityCertificate, objective="objective",
-                                 lower_bound="lower_bound", own_lower_bound="own_lower_bound",
-                                 covers_all_networks="covers_all_networks", n_neurons="n_neurons",
-                                 scope="scope"),
-    "Statistics": Layout(Statistics, sizes="sizes", means="means", deviations="deviations",
-                         embedded="embedded", separations="separations", structure="structure",
-                         tested_rank="tested_rank", left_out="left_out"),
-    "Plan": Layout(Plan, n_rows="n_rows", rank="rank", n_gates="n_gates", n_lifted="n_lifted",
-                   solver="solver", precision="precision", tol="tol", tuner="tuner",
-                   tuner_rows="tuner_rows", device="device", memory="memory"),
-    "Stream": Layout(Stream, classes="classes", features="lift", within="within",
-                     summary="summary", moments="moments", margins="margins"),
-    "Summary": Layout(Summary, counts="counts", means="means", within="within", low="low",
-                      high="high", absolute="absolute", wild="wild",
-                      plain_counts="plain_counts", tally="sketch", given="given"),
-    "Tally": Layout(Sketch, hashes="hashes", weights="weights", entropy="entropy",
-                    codes="codes", sizes="sizes"),
-    "Moments": Layout(Moments, counts="counts", means="means", scatters="scatters"),
-    "Margins": Layout(Margins, last_off="last_off", first_on="first_on", reach="largest_norm"),
-    "Encoding": Layout(Encoding, lookups="lookups", kinds="kinds", declared="declared",
-                       named="named", texts="texts", clocks="clocks", findings="findings",
-                       numeric_labels="numeric_labels"),
-    "Words": Layout(Words, column="column", terms="terms", rarities="rarities", table="table",
-                    center="center"),
-    "Lookup": Layout(Lookup, slots="slots", table="table", labels="labels", shares="shares",
-                     loadings="loadings", out_of_fold="out_of_fold"),
-    "Slots": Layout(Slots, column="column", kind="kind", categorical="categorical",
-                    points="points", cycle="cycle"),
+    "LinearMap": Layout(LinearMap, "center weights"),
+    "RayNetwork": Layout(RayNetwork, "basis gates weights steps offset"),
+    "Network": Layout(Network, "center w1 b1 w2 b2 activation poly_coef"),
+    "Basis": Layout(Basis, "n_features columns center scale mixing"),
+    "LinearRule": Layout(LinearRule, "weights intercepts priors"),
+    "MeanRule": Layout(StudentRule, "means whitener priors degrees",
+                       sharpness="inverse_temperature"),
+    "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
+    "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "
+                          "log_upper_bound n_neurons scope"),
+    "DualityCertificate": Layout(DualityCertificate, "objective lower_bound own_lower_bound "
+                                 "covers_all_networks n_neurons scope"),
+    "Statistics": Layout(Statistics, "sizes means deviations embedded separations structure "
+                         "tested_rank left_out"),
+    "Plan": Layout(Plan, "n_rows rank n_gates n_lifted solver precision tol tuner tuner_rows "
+                   "device memory"),
+    "Stream": Layout(Stream, "classes within summary moments margins", features="lift"),
+    "Summary": Layout(Summary, "counts means within low high absolute wild plain_counts given",
+                      tally="sketch"),
+    "Tally": Layout(Sketch, "hashes weights entropy codes sizes"),
+    "Moments": Layout(Moments, "counts means scatters"),
+    "Margins": Layout(Margins, "last_off first_on", reach="largest_norm"),
+    "Encoding": Layout(Encoding, "lookups kinds declared named texts clocks findings "
+                       "numeric_labels"),
+    "Words": Layout(Words, "column terms rarities table center"),
+    "Lookup": Layout(Lookup, "slots table labels shares loadings out_of_fold"),
+    "Slots": Layout(Slots, "column kind categorical points cycle"),
 }
 # fmt: on
 

@@ -17,7 +17,6 @@ from ..._chunks import Array, Matrix, mapped, spans, threads_for
 from ..._compute import Compute, Placed, Precision, host
 from ..._data.rows import ArrayRows, Remote, Sample
 from ..._data.samples import all_distinct, distinct_positions, draw_sample
-from ..._data.summary import Summary
 from ..._features.lift import Lift, Lifted
 from ..._plan import Plan
 from nfda._solvers.ridge.inverses import (
@@ -101,14 +100,11 @@ def _by_spectrum(dual: DualRidge) -> Penalty:
 
 
 def regress_dual(
-    problem: Problem,
-    plan: Plan,
-    penalty: Penalty | None,
-    summary: Summary,
-    tuning: Remote[Sample] | None,
+    problem: Problem, plan: Plan, penalty: Penalty | None, tuning: Remote[Sample] | None
 ) -> Regression:
     """With no `penalty`, by generalised cross-validation. With no `tuning`, all are left out."""
     rows = problem.rows
+    summary = problem.summary
     last = tuning.run(lambda sample: sample.hashes) if tuning else None
     setting = problem.lift, problem.targets, problem.compute
     if penalty and penalty.provisional and plan.tuner_rows < plan.n_rows:

@@ -18,6 +18,7 @@ from ... import _budgets as budgets
 from ..._chunks import Array
 from ..._compute import HOST, Compute, Placed, Precision, cast_to, host, namespace
 from ..._data.rows import ArrayRows, Block, Remote, Rows, Sample, merge
+from ..._data.summary import Summary
 from ..._data.units import Units
 from ..._features.lift import Lift, Lifted, Memo
 
@@ -98,6 +99,7 @@ class Sums(NamedTuple):
 @dataclass(frozen=True)
 class Problem:
     rows: Rows
+    summary: Summary
     lift: Lift
     targets: Targets
     compute: Compute = HOST

@@ -186,4 +186,5 @@ def class_targets(
 def plain_problem(rows: Rows, gates: Array) -> Problem:
     """The pooled ReLU problem on the columns as they are."""
     lift = ReluLift(identity_basis(rows.shape[1]), gates)
-    return Problem(rows, lift, class_targets(summarise(rows)))
+    summary = summarise(rows)
+    return Problem(rows, summary, lift, class_targets(summary))

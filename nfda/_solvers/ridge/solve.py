@@ -17,7 +17,6 @@ from ... import _budgets as budgets
 from ..._chunks import Array, spans
 from ..._compute import Placed, host
 from ..._data.rows import NO_CENTER, Block, Remote, Sample
-from ..._data.summary import Summary
 from ..._data.units import LEAST_CLASS_ROWS, Units, dealt_weights, group_folds
 from ..._fisher.moments import indicators
 from ..._plan import Plan
@@ -40,7 +39,9 @@ CG_TOLL = 0.002  # in the loss: a lower beta must pay for the further steps that
 Withheld: TypeAlias = tuple[Problem, Array]  # without some rows; their weights in the tuning sample
 
 
-def _without_draws(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Withheld:
+def _without_draws(problem: Problem, tuning: Remote[Sample]) -> Withheld:
+    summary = problem.summary
+
     def choose(sample: Sample, units: Units) -> tuple[Array, Array]:
         several = units.one_draw(sample) < sample.weights
         removed = np.where(several, dealt_weights(sample, units, 3)[0], sample.weights)
@@ -57,33 +58,29 @@ def _without_draws(problem: Problem, summary: Summary, tuning: Remote[Sample]) -
     return replace(problem, kept=made_up[None], excluded=excluded), weights
 
 
-def _without_groups(problem: Problem, summary: Summary, tuning: Remote[Sample]) -> Withheld:
-    n_classes = len(summary.counts)
+def _without_groups(problem: Problem, tuning: Remote[Sample]) -> Withheld:
+    counts = problem.summary.counts
 
     def choose(sample: Sample) -> tuple[Array, Array]:
         weights = sample.weights * (group_folds(sample, 3) == 0)
         return weights, np.bincount(sample.codes, weights) > 0
 
     def first_fold(block: Block) -> Array:
-        return np.bincount(block.codes, block.weights * (block.groups % 3 == 0), n_classes)
+        return np.bincount(block.codes, block.weights * (block.groups % 3 == 0), len(counts))
 
     weights, spare = tuning.run(choose)
     totals = problem.rows.reduce(first_fold, center=NO_CENTER) * spare
-    kept = np.tile(summary.counts / (summary.counts - totals), (3, 1))
+    kept = np.tile(counts / (counts - totals), (3, 1))
     kept[0] *= ~spare
     return replace(problem, kept=kept), weights
 
 
 def _hold_out(
-    problem: Problem,
-    penalty: Penalty,
-    summary: Summary,
-    tuning: Remote[Sample],
-    steps: Callable[..., Iterator[Step]],
+    problem: Problem, penalty: Penalty, tuning: Remote[Sample], steps: Callable[..., Iterator[Step]]
 ) -> tuple[Penalty, Placed, Judged]:
     """The penalty, a warm start fitted without the tuning sample, and that sample's outputs."""
-    withhold = _without_groups if summary.units.grouped else _without_draws
-    rest, held = withhold(problem, summary, tuning)
+    withhold = _without_groups if problem.summary.units.grouped else _without_draws
+    rest, held = withhold(problem, tuning)
     lift = problem.lift
     targets = problem.targets
     compute = problem.compute
@@ -120,21 +117,14 @@ def _hold_out(
 FLOAT32_WEIGHT = (1e-15, 1e20)  # total weights whose sums stay well inside float32's range
 
 
-def _directly(
-    problem: Problem, plan: Plan, penalty: Penalty, summary: Summary, tuning: Remote[Sample]
-) -> Regression:
+def _directly(problem: Problem, plan: Plan, penalty: Penalty, tuning: Remote[Sample]) -> Regression:
     if plan.tuner == "primal":
         return regress_primal(problem, penalty, tuning)
-    return regress_dual(problem, plan, penalty, summary, tuning)
+    return regress_dual(problem, plan, penalty, tuning)
 
 
 def _iterate(
-    problem: Problem,
-    plan: Plan,
-    penalty: Penalty,
-    summary: Summary,
-    tuning: Remote[Sample],
-    max_iter: int,
+    problem: Problem, plan: Plan, penalty: Penalty, tuning: Remote[Sample], max_iter: int
 ) -> Verified:
     tol = float(np.clip(plan.tol, 1e-17, 0.999))  # below rounding is never seen; 1 says nothing
     in_range = FLOAT32_WEIGHT[0] < problem.sums.total < FLOAT32_WEIGHT[1]
@@ -151,11 +141,11 @@ def _iterate(
 
     if plan.tuner == "cg":
         rough = replace(problem, precision=quick)
-        penalty, W, held_out = _hold_out(rough, penalty, summary, tuning, steps)
+        penalty, W, held_out = _hold_out(rough, penalty, tuning, steps)
     else:
         W = None
         exact = replace(plan, precision="float64")
-        penalty, _, _, held_out, _ = _directly(problem, exact, penalty, summary, tuning)
+        penalty, _, _, held_out, _ = _directly(problem, exact, penalty, tuning)
 
     n_iter = 0
     for attempt in range(3):
@@ -175,19 +165,14 @@ def _iterate(
 
 
 def solve(
-    problem: Problem,
-    plan: Plan,
-    penalty: Penalty,
-    summary: Summary,
-    tuning: Remote[Sample],
-    max_iter: int = 500,
+    problem: Problem, plan: Plan, penalty: Penalty, tuning: Remote[Sample], max_iter: int = 500
 ) -> Any:
     """The regression, as its targets have verified it."""
     problem.rows.progress.report("solving", plan.solver)
     if plan.solver == "cg":
-        solution = _iterate(problem, plan, penalty, summary, tuning, max_iter)
+        solution = _iterate(problem, plan, penalty, tuning, max_iter)
     else:
-        regression = _directly(problem, plan, penalty, summary, tuning)
+        regression = _directly(problem, plan, penalty, tuning)
         solution = problem.targets.verified(problem, regression)
     problem.memos.clear()
     return solution
