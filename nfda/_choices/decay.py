@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from .. import _budgets as budgets
 from .._chunks import Array, Matrix, scaled, squared_norms
@@ -52,12 +53,12 @@ class DecayRows:
 
     inputs: Matrix
     sample: Sample
-    counts: Array
+    summary: Summary
     degree: int
 
     @cached_property
     def _scores(self) -> Array:
-        return class_scores(self.counts / self.counts.sum())
+        return class_scores(self.summary.counts / self.summary.counts.sum())
 
     def exact_problem(self) -> DecayProblem:
         scores = self._scores[self.sample.codes]
@@ -147,21 +148,16 @@ def _held_out(
     fits = zip(problems, layers, rows, strict=True)
     outputs = [table.outputs(problem, W, lam, held) for problem, W, held in fits]
     held = np.concatenate([each[each > 0] for each in weights])
-    scale = np.sqrt(table.counts.sum())
-    return HeldOut(np.vstack(outputs) / scale, codes[np.concatenate(rows)], held, table.counts)
+    counts = table.summary.counts
+    return HeldOut(np.vstack(outputs) / counts.sum() ** 0.5, codes[np.hstack(rows)], held, counts)
 
 
 def choose_decay(
-    table: DecayRows,
-    summary: Summary,
-    weight_decay: float | str,
-    width: int,
-    rng: np.random.Generator,
-    progress: Progress,
+    table: DecayRows, weight_decay: float | str, width: int, rng: Generator, progress: Progress
 ) -> Decay:
     """Lambda, a first layer for all the rows, and how such a network treats new ones."""
     weights = table.sample.weights
-    folds = held_out_weights(table.sample, summary.units)
+    folds = held_out_weights(table.sample, table.summary.units)
     problems = [table.problem(table.thinned(weights - held, budgets.PATH_ROWS)) for held in folds]
     starts = random_neurons(problems[0], width, rng)
     # A few long steps place the top of the path.

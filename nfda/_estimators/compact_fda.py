@@ -178,13 +178,13 @@ class CompactFDA(Discriminant[CompactModel]):
             basis = compact_basis(self.standardize, rows, summary, tuning_sample(rows, summary))
             sample = distinct_positions(rows, summary)
             inputs, frame = _in_span(_inputs(rows, basis, sample.X))
-            table = DecayRows(inputs, sample, summary.counts, 1 if self.activation == "relu" else 2)
+            table = DecayRows(inputs, sample, summary, 1 if self.activation == "relu" else 2)
             everything = self._covers_everything(table, basis)
             width = sliding_width(self.max_neurons, len(sample.codes), n_classes)
             _check_width(width, inputs.shape[1])
             n_boxes = most_boxes(len(sample.codes), automatic=self.certify == "auto")
             with threads_for_chunks():
-                decay = choose_decay(table, summary, self.weight_decay, width, rng, rows.progress)
+                decay = choose_decay(table, self.weight_decay, width, rng, rows.progress)
                 W = decay.first_layer
                 variances = variances_of(W, table.degree)
                 if everything:
@@ -195,17 +195,16 @@ class CompactFDA(Discriminant[CompactModel]):
             regression = raw_network(problem, layers, basis, frame)
             outputs = regression(rows.X)[sample.X]
             proof = certify_decay(problem, layers, outputs, decay.lam, everything, rows, n_boxes)
-        model = compact_model(
-            regression, outputs, proof, decay, table, summary, priors, n_axes, rows
-        )
+        model = compact_model(regression, outputs, proof, decay, table, priors, n_axes, rows)
         self._fitted = self._for_every_label(model, rows.classes)
 
     def _covers_everything(self, table: DecayRows, basis: Basis) -> bool:
         """Whether to bound all networks. Refuses `certify=True` where that cannot be done."""
         n_rows, width = table.inputs.shape
+        n_classes = len(table.summary.counts)
         whole = basis.rank >= len(basis.columns)
         if self.activation == "square":
-            possible = whole and len(table.counts) == 2 and width <= budgets.SMALL_SIDE
+            possible = whole and n_classes == 2 and width <= budgets.SMALL_SIDE
             cheap = width <= budgets.CHEAP_SQUARE_RANK + 1
             needs = f"two classes and under {budgets.SMALL_SIDE:,} features"
         else:
@@ -217,7 +216,7 @@ class CompactFDA(Discriminant[CompactModel]):
         if self.certify and not possible:
             raise ValueError(
                 f"certify=True with activation='{self.activation}' needs {needs}. Here there are "
-                f"{len(table.counts)} classes, rank {width - 1:,} and {n_rows:,} rows. Use "
+                f"{n_classes} classes, rank {width - 1:,} and {n_rows:,} rows. Use "
                 "certify='auto' for a certificate of the network's own neurons."
             )
         return bool(self.certify)

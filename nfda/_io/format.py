@@ -11,7 +11,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -108,28 +108,24 @@ def read_stream(features: Basis | Lift, **fields: Any) -> object:
     return LAYOUTS["Stream"].read(features=lift, **fields)
 
 
-def _model_of(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
+def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
+    shared: State = {"statistics": facts.get("statistics"), "plan": facts.get("plan")}
     if isinstance(embed, LinearMap) and "alpha" in facts:
         search = None
         if "alphas" in facts:
             extras = facts.get("standard_errors"), facts.get("n_selected")
             search = Search(facts["alphas"], facts["losses"], facts["errors"], *extras)
         selected = facts["alpha"], facts["importances"], facts["loadings"]
-        return SparseModel(embed, rule, facts["patterns"], *selected, search)
+        return SparseModel(embed, rule, facts["patterns"], *selected, search, **shared)
     if isinstance(embed, Network) and "weight_decay" in facts:
         decay = facts["weight_decay"], facts["weight_decay_curve"]
-        return CompactModel(DenseNetwork(embed), rule, *decay, facts["certificate"])
+        return CompactModel(DenseNetwork(embed), rule, *decay, facts["certificate"], **shared)
     penalty = Penalty(facts["beta"], facts.get("beta_curve"))
     if isinstance(embed, LinearMap):
-        return RidgeModel(embed, rule, facts["patterns"], penalty)
+        return RidgeModel(embed, rule, facts["patterns"], penalty, **shared)
     network = DenseNetwork(embed) if isinstance(embed, Network) else embed
     solved = facts["certificate"], facts["solver"], facts["n_iter"]
-    return NetworkModel(network, rule, penalty, facts["gates"], *solved)
-
-
-def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
-    model = _model_of(embed, rule, facts)
-    return replace(model, statistics=facts.get("statistics"), plan=facts.get("plan"))
+    return NetworkModel(network, rule, penalty, facts["gates"], *solved, **shared)
 
 
 def write_model(model: Model) -> dict[str, object]:

@@ -15,7 +15,6 @@ from scipy.sparse.linalg import LinearOperator
 from .._choices.decay import Decay, DecayRows
 from .._chunks import Array, dense
 from .._data.rows import ArrayRows
-from .._data.summary import Summary
 from .._features.basis import Basis
 from .._features.embeddings import DenseNetwork, network_on
 from .._fisher.axes import axis_signs, fisher_axes
@@ -95,7 +94,6 @@ def compact_model(
     certificate: DualityCertificate,
     decay: Decay,
     table: DecayRows,
-    summary: Summary,
     priors: Array,
     width: int,
     rows: ArrayRows,
@@ -107,6 +105,7 @@ def compact_model(
             stacklevel=2,
         )
     sample = table.sample
+    summary = table.summary
     total = summary.counts.sum()
     outputs = (outputs - outputs[0]) / np.sqrt(total)  # the scale of the other regressions
     embedded = class_moments(outputs, sample.codes, sample.weights, len(priors)).centred()
