@@ -46,6 +46,7 @@ SUITES = {
     "`NeuralFDA`": (usual(NeuralFDA(**COMMON)), curated),
     "`NeuralFDA`, vehicle": (NeuralFDA(**COMMON), lambda: splits("vehicle")),
     "`TabularFDA`": (TabularFDA(**COMMON), raw),
+    "`TabularFDA`, 24 tables": (TabularFDA(**COMMON), curated),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),
     "8 greedy gates": (usual(GREEDY), curated),
     "8 greedy gates, spirals": (GREEDY, spirals),
@@ -72,7 +73,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     },
     "8 greedy gates, spirals": {"sliding": {"choices.greedy.MOVES": []}},
     "`CompactFDA`": {
-        "ending the path at a rise": {"choices.decay.CLEAR_RISE": np.inf},
+        "ending a path that has stalled": {"choices.decay.PATIENCE": np.inf},
         "slack on the path": {"choices.decay.PATH_SLACK": 0},
         "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
         "further folds of a small table": {"budgets.LEAST_HELD_ROWS": 1},
@@ -83,12 +84,14 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "backfitting": {"solvers.additive.SWEEPS": 1},
         "several ramps": {"budgets.MOST_RAMPS": 1},
     },
+    "`TabularFDA`, 24 tables": {"several ramps": {"budgets.MOST_RAMPS": 1}},
 }
 
 
 def run(suite: str, switch: dict[str, object]) -> pd.DataFrame:
     warnings.simplefilter("ignore")
     model, tables = SUITES[suite]
+    measure(model, *next(iter(tables())))  # a process's first fit pays for its imports
     with ExitStack() as stack:
         for name, value in switch.items():
             stack.enter_context(patch(f"nfda._{name}", value))

@@ -222,16 +222,8 @@ def held_out_fisher_ratio(
     -------
     float
     """
-    Z = out_of_fold_embedding(
-        estimator,
-        X,
-        y,
-        cv=cv,
-        groups=groups,
-        sample_weight=sample_weight,
-        n_jobs=n_jobs,
-        verbose=verbose,
-    )
+    options: dict[str, Any] = {"cv": cv, "groups": groups, "n_jobs": n_jobs, "verbose": verbose}
+    Z = out_of_fold_embedding(estimator, X, y, sample_weight=sample_weight, **options)
     return fisher_ratio(Z, y, sample_weight=sample_weight, log=log)
 
 # %% ../nbs/engine/evaluation.ipynb #038e9eb7

@@ -109,26 +109,21 @@ def automatic_cut(
     return basis
 
 # %% ../../nbs/engine/choices/rank.ipynb #29c515a1
-def _most_polynomial_rank(rows: Rows) -> int:
-    # A polynomial needs a neuron for each direction and class.
-    affordable = int(Effort().most_weights) // (rows.shape[1] * len(rows.classes))
-    return min(isqrt(MOST_LIFTED_FEATURES), max(budgets.LEAST_POLY_RANK, affordable))
-
-
 def _is_large(basis: Basis, summary: Summary) -> bool:
     return basis.rank > budgets.NARROW_RANK and summary.n_distinct > budgets.DUAL_ROWS
 
 
-def _automatic_mixing(
-    s: Settings, rows: Rows, basis: Basis, summary: Summary, tuning: Remote[Sample]
-) -> Basis:
-    large = _is_large(basis, summary)
-    if s.activation == "relu":
-        if not large or not tuning.run(_worth_cutting, basis):
-            return basis
-        return automatic_cut(rows, basis, summary, tuning, budgets.SMALL_SIDE)
-    most = _most_polynomial_rank(rows)
-    if large:
+def _relu_cut(rows: Rows, basis: Basis, summary: Summary, tuning: Remote[Sample]) -> Basis:
+    if not _is_large(basis, summary) or not tuning.run(_worth_cutting, basis):
+        return basis
+    return automatic_cut(rows, basis, summary, tuning, budgets.SMALL_SIDE)
+
+
+def _polynomial_cut(rows: Rows, basis: Basis, summary: Summary, tuning: Remote[Sample]) -> Basis:
+    # A polynomial needs a neuron for each direction and class.
+    affordable = int(Effort().most_weights) // (rows.shape[1] * len(rows.classes))
+    most = min(isqrt(MOST_LIFTED_FEATURES), max(budgets.LEAST_POLY_RANK, affordable))
+    if _is_large(basis, summary):
         return automatic_cut(rows, basis, summary, tuning, most)
     if basis.rank <= most:
         return basis
@@ -159,9 +154,7 @@ def compact_basis(
     basis = column_basis(summary, standardize)
     if standardize != "auto":
         return basis
-    basis = tuning.run(learned_scaling, basis, summary)
-    if _is_large(basis, summary) and tuning.run(_worth_cutting, basis):
-        basis = automatic_cut(rows, basis, summary, tuning, budgets.SMALL_SIDE)
+    basis = _relu_cut(rows, tuning.run(learned_scaling, basis, summary), summary, tuning)
     return _rounded(tuning.run(lambda sample: normalised(basis, sample)), summary)
 
 
@@ -176,7 +169,8 @@ def network_basis(
     sees_all = basis.rank <= min(budgets.WIDEST_COVARIANCE, summary.n_distinct)
     sees_all = sees_all or tuning.run(lambda sample: len(sample.codes)) >= summary.n_distinct
     if s.rank_limit == "auto":
-        basis = _automatic_mixing(s, rows, basis, summary, tuning)
+        cut = _relu_cut if s.activation == "relu" else _polynomial_cut
+        basis = cut(rows, basis, summary, tuning)
         truncated = basis.rank < len(basis.columns)
     elif s.rank_limit is None and not (s.basis_free and sees_all):
         truncated = False

@@ -8,7 +8,8 @@ __all__ = ['FisherLDA']
 # %% ../../nbs/engine/estimators/fisher_lda.ipynb #3c76a786
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,7 @@ from .._checks import ClassWeight, Priors, resolve_components
 from .._choices.metric import column_basis
 from .._chunks import Array, dense
 from .._compute import HOST, Compute
-from .._data.rows import Remote, Rows, Sample
+from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .incremental import Incremental, NeedsRows
@@ -30,8 +31,8 @@ from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel
 from .._plan import Plan, Request, Sizes, make_plan
 from .._solvers.ridge.dual import regress_dual
-from .._solvers.ridge.primal import Equations, regress_primal
-from .._solvers.ridge.problem import Penalty, Problem, Regression
+from .._solvers.ridge.primal import regress_primal
+from .._solvers.ridge.problem import Penalty, Problem
 from .._solvers.ridge.scores import class_targets
 from .._solvers.ridge.streams import SCATTER_COPIES, Stream, solve_moments, stream_of
 from .._thresholds import TIED
@@ -140,7 +141,6 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         self.device = device
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-
         compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
         n_rows, n_features = rows.shape
@@ -159,22 +159,19 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         if plan.solver == "primal":
             # On a cluster, the sample is then drawn in the same pass as the moments.
             tuning = tuning_sample(rows, summary) if self.beta else None
+            with_rows = tuning and partial(regress_primal, problem, tuning)
             raw = self._stream_lift(rows, summary)
             stream = stream_of(rows, summary, raw, self.within, compute)
             self._checkpoint = Checkpoint(
                 stream.for_classes(self.classes_), self.get_params(), from_fit=True
             )
             source = stream.moments
-
-            def with_rows(penalty: Penalty, equations: Equations) -> Regression:
-                return regress_primal(problem, penalty, cast(Remote[Sample], tuning), equations)
-
             scaled = source.select(basis.columns, basis.scale)
             solution = solve_moments(scaled, targets, self.beta, compute, with_rows=with_rows)
         else:
             source = rows
             penalty = None if self.beta == "auto" else Penalty(float(self.beta))
-            regression = regress_dual(problem, plan, penalty, None)
+            regression = regress_dual(problem, None, penalty, plan)
             solution = targets.solution(regression, targets.embedded(problem, regression.weights))
         self._wide_rows = rows if plan.solver == "dual" else None
         model = replace(ridge_model(solution, basis, summary, priors, source), plan=plan)

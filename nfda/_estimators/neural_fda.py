@@ -174,7 +174,6 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.verbose = verbose
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-
         compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
         s = self._settings(rows.shape[1])

@@ -81,7 +81,6 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         return chosen_columns("covariates", self.covariates, self.n_features_in_, names)
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-
         design, width, priors = self._design(X, y, sample_weight, groups)
         selection = self._method.select(design, self.alpha)
         held = held_out_rows(design, selection, width, self.refit)

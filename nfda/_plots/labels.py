@@ -86,9 +86,7 @@ def add_labels(
     for name, anchor, color in zip(names, anchors, colors, strict=True):
         label = ax.annotate(shortened(name), tuple(anchor), (0.5, 0.5), textcoords="axes fraction")
         label.set(ha="center", va="center", size=size, parse_math=False, in_layout=False, zorder=5)
-        label.set(
-            color=tuple(0.65 * np.array(to_rgb(color)))
-        )  # darker, so that pale text can be read
+        label.set(color=tuple(0.65 * np.array(to_rgb(color))))  # pale text cannot be read
         label.set(path_effects=[withStroke(linewidth=2, foreground="white")])
         labels.append(label)
     ax.add_artist(_Placer(ax, labels, data))

@@ -100,7 +100,7 @@ def _by_spectrum(dual: DualRidge) -> Penalty:
 
 
 def regress_dual(
-    problem: Problem, plan: Plan, penalty: Penalty | None, tuning: Remote[Sample] | None
+    problem: Problem, tuning: Remote[Sample] | None, penalty: Penalty | None, plan: Plan
 ) -> Regression:
     """With no `penalty`, by generalised cross-validation. With no `tuning`, all are left out."""
     rows = problem.rows

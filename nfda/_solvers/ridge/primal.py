@@ -77,7 +77,7 @@ def _centred_parts(sample: Sample, lift: Lift, mean: Array, compute: Compute) ->
 
 
 def regress_primal(
-    problem: Problem, penalty: Penalty, tuning: Remote[Sample], equations: Equations | None = None
+    problem: Problem, tuning: Remote[Sample], penalty: Penalty, equations: Equations | None = None
 ) -> Regression:
     """At the penalty that the left-out rows prefer, if it was provisional."""
     lift = problem.lift

@@ -119,8 +119,8 @@ FLOAT32_WEIGHT = (1e-15, 1e20)  # total weights whose sums stay well inside floa
 
 def _directly(problem: Problem, plan: Plan, penalty: Penalty, tuning: Remote[Sample]) -> Regression:
     if plan.tuner == "primal":
-        return regress_primal(problem, penalty, tuning)
-    return regress_dual(problem, plan, penalty, tuning)
+        return regress_primal(problem, tuning, penalty)
+    return regress_dual(problem, tuning, penalty, plan)
 
 
 def _iterate(
