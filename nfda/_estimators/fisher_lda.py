@@ -159,7 +159,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         if plan.solver == "primal":
             # On a cluster, the sample is then drawn in the same pass as the moments.
             tuning = tuning_sample(rows, summary) if self.beta else None
-            with_rows = tuning and partial(regress_primal, problem, tuning)
+            with_rows = partial(regress_primal, problem, tuning) if tuning else None
             raw = self._stream_lift(rows, summary)
             stream = stream_of(rows, summary, raw, self.within, compute)
             self._checkpoint = Checkpoint(
