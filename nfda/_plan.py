@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['LEAST_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES', 'QUICK_OPERATIONS', 'TABULAR_EFFORT', 'DEFAULT_GAP',
-           'CHEAP_CG_STEP', 'Sizes', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan', 'make_plan',
-           'check_plan']
+           'CHEAP_CG_STEP', 'Sizes', 'step_operations', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan',
+           'make_plan', 'check_plan']
 
 # %% ../nbs/engine/plan.ipynb #3e7601fc
 from dataclasses import dataclass
@@ -26,13 +26,18 @@ class Sizes(NamedTuple):
     n_targets: int
 
 
+def step_operations(n: float, lifted: float, n_targets: int) -> float:
+    """Of cg. With under six targets, it is bound by memory, and no quicker."""
+    return 4 * n * lifted * max(n_targets, 6)
+
+
 def operations(n: float, n_gates: float, width: float, n_targets: int) -> dict[str, float]:
-    """The table above. With under six targets, cg is bound by memory, and no quicker."""
+    """The table above."""
     lifted = n_gates * width
     return {
         "primal": n * lifted**2 + lifted**3 / 3,
         "dual": n**2 * (n_gates / 2 + width) + n**3 / 3,
-        "cg": 150 * n * lifted * max(n_targets, 6),
+        "cg": 50 * step_operations(n, lifted, n_targets) * 0.75,  # float32 is quicker
     }
 
 # %% ../nbs/engine/plan.ipynb #1666120d

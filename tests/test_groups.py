@@ -190,3 +190,10 @@ def test_rows_given_twice_are_one_observation(rng):
     X, y = zip_and_sex(1500, rng)
     twice = clone(TABULAR).fit(pd.concat([X, X]), np.r_[y, y])
     assert_close(twice.predict_proba(X), clone(TABULAR).fit(X, y).predict_proba(X), 1e-5)
+
+
+@pytest.mark.parametrize(("n_repeats", "verdict"), [(40, "stands alone"), (100, "like copies")])
+def test_a_few_repeated_measurements_are_not_taken_for_copies(n_repeats, verdict, rng):
+    X, y = rng.normal(size=(300, 4)), np.arange(300) % 2
+    rows = np.r_[:300, :n_repeats]
+    assert verdict in FisherLDA().fit(X[rows], y[rows]).summary().note

@@ -23,8 +23,9 @@ from nfda._solvers.decay.sliding import (
     variances_of,
     with_variances,
 )
-from .sphere import NEW_NEURONS, search_sphere
+from .sphere import search_sphere
 from ..sparse.gram_lasso import gram_lasso
+from ..sparse.lasso import NEW_COLUMNS
 from ..._thresholds import ROUGH, TIED
 from ...theory import quadratic_neurons
 from ...theory._lasso import row_norms
@@ -70,7 +71,7 @@ def _better_neurons(problem: DecayProblem, R: Array, starts: Array, lam: float) 
     """The distinct peaks above lambda that climbs from these starts reach, the highest first."""
     W, heights = climb(problem, R, starts, CLIMB)
     W = W[:, np.argsort(-heights)[: np.count_nonzero(heights > SETTLED * lam)]]
-    return W[:, ~np.triu(W.T @ W > 1 - ROUGH, 1).any(axis=0)][:, :NEW_NEURONS]
+    return W[:, ~np.triu(W.T @ W > 1 - ROUGH, 1).any(axis=0)][:, :NEW_COLUMNS]
 
 
 def most_boxes(n_rows: int, automatic: bool = False) -> float:
@@ -140,7 +141,7 @@ def best_square_network(
         heights, W = square_correlations(problem, problem.residuals(*layers))
         if heights[0] <= SQUARE_SETTLED * lam:
             break
-        layers = with_more(problem, layers, W[:, heights > lam][:, :NEW_NEURONS], lam, most)
+        layers = with_more(problem, layers, W[:, heights > lam][:, :NEW_COLUMNS], lam, most)
         W = with_variances(layers.first, layers.variances, 2)
         W = slide(problem, W, lam, SQUARE_STEPS, progress)
         layers = solve_on(problem, W, variances_of(W, 2), lam, ROUGH)

@@ -19,7 +19,7 @@ from ..._compute import Placed, host
 from ..._data.rows import NO_CENTER, Block, Remote, Sample
 from ..._data.units import LEAST_CLASS_ROWS, Units, dealt_weights, group_folds
 from ..._fisher.moments import indicators
-from ..._plan import Plan
+from ..._plan import Plan, step_operations
 from nfda._solvers.ridge.cg import (
     ROWS_PER_DIRECTION,
     Preconditioner,
@@ -130,7 +130,8 @@ def _iterate(
     in_range = FLOAT32_WEIGHT[0] < problem.sums.total < FLOAT32_WEIGHT[1]
     quick = plan.precision if in_range else "float64"
     # Measuring the exact block may cost as much as one step.
-    side = (plan.n_rows * problem.sums.cross.size * 4 / ROWS_PER_DIRECTION) ** (1 / 3)
+    work = step_operations(plan.n_rows, *problem.sums.cross.shape)
+    side = (work / ROWS_PER_DIRECTION) ** (1 / 3)
     n_exact = min(max(int(side), budgets.SMALL_SIDE), min(plan.n_rows, plan.n_lifted) // 4)
     precondition = Preconditioner(problem, n_exact, quick)
 

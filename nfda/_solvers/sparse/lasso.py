@@ -20,7 +20,7 @@ from ...theory._lasso import row_norms
 
 # %% ../../../nbs/engine/solvers/sparse/lasso.ipynb #5006a7b0
 DEFAULT_ALPHA = 0.2  # a few dozen features on the gene sets, whose errors guided it
-NEW_COLUMNS = 50  # the first working set; so few cost less than one product with X
+NEW_COLUMNS = 50  # that join a working set; so few cost less than one product with X
 
 
 def largest(values: Array, count: int) -> Array:
