@@ -69,7 +69,7 @@ def automatic_gates(sizes: Sizes, effort: Effort) -> int:
     useful = min(max(4 * n, 100), effort.most_gates)  # on few rows, more mostly repeat patterns
 
     per_gate = (sizes.n_targets + 1) * (sizes.n_features + sizes.n_targets + 1)
-    storable = max(effort.most_weights / per_gate, min(128, n / 32, 2**24 / per_gate))
+    storable = max(effort.most_weights / per_gate, min(128, n / 64, 2**24 / per_gate))
     return int(max(LEAST_GATES, min(affordable, useful, storable)))
 
 # %% ../nbs/engine/plan.ipynb #4f8a1157
