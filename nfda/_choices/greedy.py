@@ -14,14 +14,16 @@ import numpy as np
 from .gates import distinct_gates, gaussian_draw
 from .._chunks import Array, map_chunks
 from .._data.rows import ArrayRows, Sample
-from .._features.basis import Basis
+from .._data.summary import Summary, summarise
+from .._features.basis import Basis, identity_basis
+from .._features.relu import ReluLift
 from .._solvers.ridge.cg import Preconditioner, cg_steps, regression_weights
-from .._solvers.ridge.scores import plain_problem
+from .._solvers.ridge.problem import Problem
+from .._solvers.ridge.scores import class_targets
 from .._thresholds import ROUGH, TIED
 from ..theory import with_ones
 from ..theory._enumeration import row_space
 from ..theory._patterns import row_kronecker
-from ..theory._scoring import class_scores
 
 # %% ../../nbs/engine/choices/greedy.ipynb #008ccd58
 PICK_ROUNDS = 4  # each costs a refit, which gives the next picks a fresh residual
@@ -57,16 +59,17 @@ def _pick(
     return pool[:, picked]
 
 
-def _rough_fit(rows: ArrayRows, gates: Array, beta: float, W: Array | None) -> tuple[Array, ...]:
+def _rough_fit(
+    rows: ArrayRows, summary: Summary, gates: Array, beta: float, W: Array | None
+) -> tuple[Array, ...]:
     """A few cg steps from W: the new iterate, the regression weights, the weighted residuals."""
-    problem = plain_problem(rows, gates)
+    targets = class_targets(summary)
+    problem = Problem(rows, summary, ReluLift(identity_basis(rows.shape[1]), gates), targets)
     steps = cg_steps(problem, beta, Preconditioner(problem, ROUGH_BLOCK), start=W)
     *_, step = islice(steps, COLD_STEPS if W is None else WARM_STEPS)
     weights = regression_weights(step.W, problem.sums.cross)
     fitted = map_chunks(lambda X: problem.lift.lifted(X).forward(weights), rows.X, weights.shape[1])
-    residuals = (
-        class_scores(problem.summary.counts)[rows.codes] - fitted + problem.sums.mean @ weights
-    )
+    residuals = targets.table[rows.codes] - fitted + problem.sums.mean @ weights
     return step.W, weights, rows.weights[:, None] * residuals
 
 
@@ -76,6 +79,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
     draw = gaussian_draw(basis, features, sample.weights, np.random.default_rng(seed))
     unit = sample.weights.mean()  # the steps below compare sums with fixed tolerances
     rows = ArrayRows(features, sample.codes, sample.weights / unit, np.unique(sample.codes))
+    summary = summarise(rows)
     beta /= unit
     U = with_ones(features)
     whiten = row_space(np.sqrt(rows.weights)[:, None] * U)
@@ -83,7 +87,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
 
     for count in np.diff(np.linspace(0, n_gates, PICK_ROUNDS + 1).astype(int)):
         if count:
-            residuals = _rough_fit(rows, gates, beta, None)[2]
+            residuals = _rough_fit(rows, summary, gates, beta, None)[2]
             products = row_kronecker(U @ whiten, residuals)
             pool = distinct_gates(U, CANDIDATES_PER_PICK * count, draw)
             gates = np.hstack([gates, _pick(pool, count, U, gates, products, rows.weights)])
@@ -91,7 +95,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
     gates = gates[:, 1:]
     iterate = None
     for move in MOVES:
-        iterate, W, residuals = _rough_fit(rows, gates, beta, iterate)
+        iterate, W, residuals = _rough_fit(rows, summary, gates, beta, iterate)
         gates = gates / np.sqrt(np.average((U @ gates) ** 2, axis=0, weights=rows.weights))
         help_if_on = row_kronecker(U, residuals) @ W.reshape(gates.shape[1], -1).T
         say = np.exp(-8 * (U @ gates) ** 2)  # a Gaussian, a quarter of a deviation wide

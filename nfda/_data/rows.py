@@ -249,7 +249,8 @@ class ArrayRows(Rows):
         def choose(block: Block) -> Sample:
             keys = key(block.X)
             near = np.flatnonzero(keys <= ceilings[block.codes])
-            block = Block._make(each[near] for each in block)
+            if len(near) < len(keys):  # wide rows are dear to copy
+                block = Block._make(each[near] for each in block)
             hashes = salted(row_hashes(floats(block.X)), block.groups, block.codes)
             return Sample(block.positions, *block[1:-1], hashes, keys[near], quotas)
 

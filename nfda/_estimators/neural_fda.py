@@ -235,6 +235,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         check_choice("activation", self.activation, ["relu", "poly"])
         check_choice("recovery", self.recovery, ["ray", "lp", "min_norm"])
         check_choice("solver", self.solver, ["auto", "primal", "dual", "cg"])
+        check_choice("verbose", self.verbose, ["auto", True, False, 0, 1])  # a stream has no bar
         if isinstance(self.gates, str):
             check_choice("gates", self.gates, ["gaussian", "greedy", "all"])
         check_number("n_gates", self.n_gates, 1, integer=True, also=["auto"])

@@ -70,7 +70,8 @@ def _regress(
     else:
         blocks = [(part, lift.lifted(X, compute, rows=sample.X[part])) for part in parts]
     if precision == "float32" and tiled and penalty and penalty.beta and not targets.units.grouped:
-        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"), threads_for(np.inf):
+        quiet = np.errstate(over="ignore", invalid="ignore")
+        with suppress(np.linalg.LinAlgError), quiet, threads_for(np.inf):
             return regress_in_tiles(blocks, sample, targets, penalty, removed, compute)
 
     dual = DualRidge(_kernel(blocks, compute), sample, targets)
