@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'GPU_CHUNKS', 'PRODUCT_ROWS', 'SPARSE_SHARE',
            'WORK_ENTRIES', 'SMALL_SIDE', 'MOST_ROUNDS', 'MOST_STEPS', 'SKETCH_SIZE', 'TUNING_ROWS', 'METRIC_ROWS',
-           'PILOT_ROWS', 'LEAST_SAMPLE', 'DUAL_ROWS', 'COSTLY_GATES', 'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS',
-           'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS', 'MOST_NEURONS', 'PATH_ROWS', 'LEAST_HELD_ROWS', 'SPAN_OPERATIONS',
-           'SPHERE_WORK', 'AUTOMATIC_BOXES_PER_ROW', 'SPHERE_RANK', 'SPHERE_ROWS', 'CHEAP_SPHERE_RANK',
-           'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP',
-           'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'NARROW_RANK',
-           'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'rows_that_fit', 'group_limits', 'memory_limit',
-           'check_memory']
+           'PILOT_ROWS', 'LEAST_SAMPLE', 'LEARNING_ROWS', 'LEARNING_CLASS_ROWS', 'DUAL_ROWS', 'COSTLY_GATES',
+           'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS', 'MOST_NEURONS',
+           'PATH_ROWS', 'LEAST_HELD_ROWS', 'SPAN_OPERATIONS', 'SPHERE_WORK', 'AUTOMATIC_BOXES_PER_ROW', 'SPHERE_RANK',
+           'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'ENCODED_WIDTH', 'MOST_RAMPS',
+           'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS', 'MOST_LEVELS', 'WIDEST_COVARIANCE',
+           'NARROW_RANK', 'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'rows_that_fit', 'group_limits',
+           'memory_limit', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -48,6 +48,8 @@ LEAST_SAMPLE = 200  # rows, however wide they are: fewer would make any choice a
 # Solvers
 
 # The size of a network
+LEARNING_ROWS = 5000  # of a table: with more, learned gates score as well as random ones, sooner
+LEARNING_CLASS_ROWS = 100  # and so many for each class, on average
 DUAL_ROWS = 6000  # up to here a float64 dual takes seconds, so the rank needs no rationing
 COSTLY_GATES = 50  # cone programs and greedy picks pay for each gate, and are for small networks
 STREAM_FEATURES = 1500  # a stream merges a square matrix of this side, 18 MB, at every batch

@@ -54,10 +54,11 @@ class Effort(NamedTuple):
     most_weights: float = 3e6  # 24 MB
     dual_worth: float = 1.5  # times the cost of cg, since it affords far more gates
     most_rows: float = np.inf  # further rows cost time, not gates
+    bends: bool = False  # whether its rule may be more than linear
 
 
 # An encoder does part of the gates' work, and a table's time should grow no faster than its rows.
-TABULAR_EFFORT = Effort(most_gates=1200, most_weights=1e6, dual_worth=0.09, most_rows=250_000)
+TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000, bends=True)
 
 
 def automatic_gates(sizes: Sizes, effort: Effort) -> int:
@@ -132,7 +133,7 @@ def make_plan(
     if tol is None:
         tol = 0.0 if n * lifted * (sizes.n_targets + 1) < CHEAP_CG_STEP else DEFAULT_GAP
     large = n > 1.5 * budgets.TUNING_ROWS
-    rough = tol >= SLIVER if solver == "cg" else solver == "dual" and large
+    rough = tol >= SLIVER if solver == "cg" else solver == "dual" and n > budgets.SMALL_SIDE
     tuner = direct if solver == "cg" and min(n, lifted) <= budgets.SMALL_SIDE else solver
     # A large dual tries its betas on half of its rows, at an eighth of the cost.
     halved = int(np.clip(n // 2, budgets.TUNING_ROWS, 2 * budgets.TUNING_ROWS))

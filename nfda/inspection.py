@@ -17,29 +17,20 @@ from ._data.names import validate_data
 from ._estimators.base import Discriminant
 from ._estimators.tabular_fda import TabularFDA
 from ._features.embeddings import LinearMap, RayNetwork
+from ._model.importance import column_importance
+from ._model.rule import BentRule
 from ._pipelines import Chain, fitted_chain
 from ._plan import Effort
 from .theory._network import Network
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5
 def _column_importance(model: TabularFDA, X: Any) -> Array:
-    """The same measure for a column with several features, whose covariance replaces a variance."""
-    embedding = model._model.embedding
-    encoding = model.encoder_._encoding
     features = model.encoder_._features(X)
-    if len(features) < 2:
+    n_rows = len(features)
+    if n_rows < 2:
         raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
-    blocks = [
-        (part.column, span, np.atleast_2d(np.cov(features[:, span].T, bias=True)))
-        for part, span in encoding.spans()
-    ]
-    squares = np.zeros(model.n_features_in_)
-    for rows in slices(len(features), max(encoding.width, Effort().most_gates)):
-        for gradient in embedding.gradients(features[rows]):
-            for column, span, covariance in blocks:
-                squares[column] += np.vdot(gradient[:, span] @ covariance, gradient[:, span])
-    importance = np.sqrt(np.maximum(squares, 0))
-    return importance / (importance.sum() or 1)
+    fitted = model._model.embedding, model.encoder_._encoding
+    return column_importance(*fitted, features, np.ones(n_rows), np.arange(n_rows))
 
 
 def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
@@ -90,16 +81,19 @@ def _average_slopes(network: Network, X: Array, baseline: Array) -> Array:
 
 
 def _attributions(model: Discriminant[Any], X: Matrix, baseline: Array) -> Array:
-    rule = model._linear_rule()
+    rule = model._model.rule
+    rule = rule if isinstance(rule, BentRule) else model._linear_rule()
     embedding = model._model.embedding
     if np.count_nonzero(rule.priors) < 2:
         raise ValueError("The priors leave only one class, so there are no odds to explain.")
     network = None if isinstance(embedding, LinearMap) else cast(RayNetwork, embedding).plain
+    start = embedding(baseline)
     out = np.empty(X.shape)
     for part in slices(X.shape[0], max(X.shape[1], network.n_neurons if network else 0)):
         rows = dense(X[part])
-        ranks = np.argsort(-rule(embedding(rows)), axis=1, kind="stable")
-        towards = rule.weights.T[ranks[:, 0]] - rule.weights.T[ranks[:, 1]]
+        Z = embedding(rows)
+        ranks = np.argsort(-rule(Z), axis=1, kind="stable")
+        towards = rule.chords(Z, start, ranks[:, 0]) - rule.chords(Z, start, ranks[:, 1])
         if network is None:
             slopes = towards @ cast(LinearMap, embedding).weights.T
         else:
@@ -123,7 +117,8 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     """What each feature added to each row's predicted class, against the next likeliest.
 
     A row's attributions sum to the log odds of those two classes at the row, less the log odds
-    of the same two at the baseline. They are exact integrated gradients, and say what the model
+    of the same two at the baseline. They are exact integrated gradients of the network; a
+    `TabularFDA`'s bent rule is replaced by its chord, which keeps that sum. They say what the model
     does, not what causes what.
 
     Parameters

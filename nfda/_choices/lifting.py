@@ -15,14 +15,16 @@ import numpy as np
 from .. import _budgets as budgets
 from .gates import enumerated_gates, from_user_units, gaussian_gates
 from .greedy import greedy_gates
-from .metric import ROW_NORM
+from .learned import learned_lift, suits_learning
+from .metric import ROW_NORM, column_basis
 from .rank import network_basis, principal_axes
+from .relevance import mixed_gates, relevant_scaling
 from .settings import Settings, sizes_of
 from .._chunks import Array, threads_for
 from .._compute import HOST
 from .._data.outliers import WILD_REACHES
 from .._data.rows import Remote, Rows, Sample
-from .._data.samples import all_distinct, draw_sample
+from .._data.samples import all_distinct, draw_sample, tuning_sample
 from .._data.summary import Summary, warn_of
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis, identity_basis
@@ -47,15 +49,18 @@ def choose_penalty(s: Settings, lift: Lift, targets: Targets, tuning: Remote[Sam
     return tuning.run(_tuned_penalty, lift, targets) if s.beta == "auto" else Penalty(float(s.beta))
 
 
-def choose_lift(
+def _planned_gates(s: Settings, rows: Rows, summary: Summary, basis: Basis) -> int:
+    return cast(int, s.plan(sizes_of(rows, summary.n_distinct, basis.rank), HOST).n_gates)
+
+
+def _plain_lift(
     s: Settings, rows: Rows, summary: Summary, tuning: Remote[Sample], seed: int
 ) -> NetworkLift:
-    rows.progress.report("choosing the lifting")
     basis, truncated = network_basis(s, rows, summary, tuning)
     if s.activation == "poly":
         return PolyLift(basis, s.poly_coef, truncated)
     n_classes = len(rows.classes)
-    n_gates = cast(int, s.plan(sizes_of(rows, summary.n_distinct, basis.rank), HOST).n_gates)
+    n_gates = _planned_gates(s, rows, summary, basis)
     if s.given is not None:
         gates = from_user_units(s.given, basis, summary.mean, summary.high - summary.low)
     elif s.gates == "all":
@@ -71,6 +76,26 @@ def choose_lift(
         with threads_for(np.inf):
             gates = sample.run(greedy_gates, basis, n_gates, penalty.beta, seed)
     return ReluLift(basis, gates, truncated, tame=s.standardize == "auto")
+
+# %% ../../nbs/engine/choices/lifting.ipynb #f0749665
+def choose_lift(
+    s: Settings, rows: Rows, summary: Summary, targets: Targets, seed: int
+) -> tuple[NetworkLift, Remote[Sample]]:
+    """The lift, and the rows on which to choose beta and the rule."""
+    rows.progress.report("choosing the lifting")
+    if s.owners is None:
+        tuning = tuning_sample(rows, summary)
+        return _plain_lift(s, rows, summary, tuning, seed), tuning
+    basis = column_basis(summary, standardize=False)
+    owners = np.unique(s.owners[basis.columns], return_inverse=True)[1]
+    learns = s.may_learn and suits_learning(summary, basis.rank)
+    if learns and (found := learned_lift(rows, summary, basis, targets, owners, seed)):
+        return found
+    tuning = tuning_sample(rows, summary)
+    if relevant := tuning.run(relevant_scaling, basis, summary, owners):
+        n_gates = _planned_gates(s, rows, summary, basis)
+        return ReluLift(relevant, tuning.run(mixed_gates, relevant, owners, n_gates, seed)), tuning
+    return _plain_lift(s, rows, summary, tuning, seed), tuning
 
 # %% ../../nbs/engine/choices/lifting.ipynb #534fff7e
 REPRESENTATIVE_ROWS = 30  # with fewer, a column's spread is uncertain by over an eighth

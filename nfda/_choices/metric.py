@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['ROW_NORM', 'BIAS_SPREAD', 'ROWS_PER_ENTRY', 'USEFUL_ERROR', 'STRETCH_FLOOR', 'FIRST_BETA', 'column_basis',
-           'normalised', 'FirstFit', 'first_fit', 'learned_scaling']
+           'normalised', 'FirstFit', 'first_fit', 'matrix_power', 'learned_scaling']
 
 # %% ../../nbs/engine/choices/metric.ipynb #2272df18
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from .._solvers.ridge.inverses import invert_quickly
 from .._solvers.ridge.leave_one_out import DualRidge
 from .._solvers.ridge.penalty import penalty_grid, walk_penalty
 from .._solvers.ridge.problem import Judged, Penalty
-from .._solvers.ridge.scores import class_targets
+from .._solvers.ridge.scores import HeldOut, class_targets
 from .._thresholds import CLEAR_GAIN, NEARLY_ALL, SLIGHT_GAIN
 from ..theory import with_ones
 
@@ -60,13 +61,33 @@ def normalised(basis: Basis, sample: Sample) -> Basis:
 
 
 class FirstFit(NamedTuple):
-    error: float  # of left-out rows
+    held_out: HeldOut
+    penalty: Penalty
     features: Array
-    products: Array  # (n, n), between the features in J
+    both_on: Array  # (n, n): O, times the roots of the rows' weights
+    alpha: Array
+
+    @property
+    def error(self) -> float:
+        return self.held_out.error
+
+    def gradients(self) -> Iterator[Array]:
+        """Of each output, at the rows."""
+        return (self.both_on @ (each[:, None] * self.features) for each in self.alpha.T)
+
+    def squared_gradients(self, whole: bool = False) -> Array:
+        """The diagonal of J, or the `whole` of it."""
+        X = self.features
+        if self.alpha.shape[1] * X.shape[1] < len(X):  # the cheaper order
+            return sum(G.T @ G if whole else np.sum(G**2, axis=0) for G in self.gradients())
+        pulled = ((self.both_on.T @ self.both_on) * (self.alpha @ self.alpha.T)) @ X
+        return X.T @ pulled if whole else np.abs(np.sum(X * pulled, axis=0))
 
 
-def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
-    """The fit with infinitely many gates."""
+def first_fit(
+    sample: Sample, basis: Basis, summary: Summary, fixed: Penalty | None = None
+) -> FirstFit:
+    """The fit with infinitely many gates, at the best beta unless one is given."""
     features = basis(sample.X)
     median, reach = median_and_reach(features)
     features = tamed(features - median, reach)
@@ -84,13 +105,13 @@ def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
         return dual.solve(invert_quickly(dual.K, beta), removed)
 
     betas = penalty_grid(dual)
-    start = Penalty(FIRST_BETA * float(np.median(betas)), betas[None], provisional=True)
-    _, alpha, held_out = walk_penalty(trial, start, SLIGHT_GAIN)
+    start = fixed or Penalty(FIRST_BETA * float(np.median(betas)), betas[None], provisional=True)
+    penalty, alpha, held_out = walk_penalty(trial, start, SLIGHT_GAIN)
     both_on *= dual.root
-    return FirstFit(held_out.error, features, (both_on.T @ both_on) * (alpha @ alpha.T))
+    return FirstFit(cast(HeldOut, held_out), penalty, features, both_on, alpha)
 
 
-def _root(matrix: Array, floor: float, power: float) -> Array:
+def matrix_power(matrix: Array, floor: float, power: float) -> Array:
     """A power of a symmetric matrix, once its eigenvalues average 1 and are raised by `floor`."""
     values, axes = np.linalg.eigh(matrix)
     return axes * (np.abs(values) / values.mean() + floor) ** power @ axes.T
@@ -114,11 +135,11 @@ def learned_scaling(sample: Sample, basis: Basis, summary: Summary) -> Basis:
         return basis
     if entries >= basis.rank * (basis.rank + 1) / 2:
         covariance = np.cov(fit.features.T, aweights=pilot.weights / pilot.weights.max())
-        white = normalised(basis.then(_root(covariance, WHITENING_FLOOR, -0.25)), sample)
+        white = normalised(basis.then(matrix_power(covariance, WHITENING_FLOOR, -0.25)), sample)
         other = first_fit(pilot, white, summary)
         if other.error < (1 - CLEAR_GAIN) * fit.error:
-            J = other.features.T @ other.products @ other.features
-            return normalised(white.then(_root(J, STRETCH_FLOOR, 0.25)), sample)
-    diagonal = np.abs(np.sum(fit.features * (fit.products @ fit.features), axis=0))
+            J = other.squared_gradients(whole=True)
+            return normalised(white.then(matrix_power(J, STRETCH_FLOOR, 0.25)), sample)
+    diagonal = fit.squared_gradients()
     stretch = (diagonal / diagonal.mean() + STRETCH_FLOOR) ** 0.25
     return normalised(replace(basis, scale=basis.scale * stretch), sample)

@@ -40,6 +40,12 @@ class Settings:
     max_iter: int
     n_neighbors: int | None
     effort: Effort
+    owners: Array | None = None  # each feature's column in a table, if their scales may be learned
+
+    @property
+    def may_learn(self) -> bool:
+        """Whether nothing that the user has fixed presumes random gates."""
+        return self.n_gates == self.beta == self.solver == "auto" and self.recovery == "ray"
 
     @property
     def rank_limit(self) -> int | str | None:

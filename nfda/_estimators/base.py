@@ -54,7 +54,7 @@ from .._io.format import Saved, write_estimator
 from .._io.onnx import model_to_onnx
 from .._model.records import Checkpoint, Model
 from .._model.report import Report, report
-from .._model.rule import LinearRule, NeighborRule, StudentRule
+from .._model.rule import BentRule, LinearRule, NeighborRule, StudentRule
 from .._model.statistics import Statistics
 from ..theory._labels import check_labels
 
@@ -239,7 +239,7 @@ class Discriminant(
 
     def _for_every_label(self, model: M, classes: Array) -> M:
         """The model of these classes, giving probability 0 to the others in `classes_`."""
-        rule = cast(LinearRule | NeighborRule, model.rule)
+        rule = cast(LinearRule | BentRule | NeighborRule, model.rule)
         present = np.isin(self.classes_, classes)
         statistics = cast(Statistics, model.statistics).among(present)
         return replace(model, rule=rule.among(present), statistics=statistics)

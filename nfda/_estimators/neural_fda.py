@@ -29,7 +29,6 @@ from .._choices.settings import Settings, checked_plan, refuse_early, sizes_of
 from .._chunks import Array, threads_for_chunks
 from .._compute import HOST
 from .._data.rows import Rows
-from .._data.samples import tuning_sample
 from .._data.summary import Summary
 from .incremental import Incremental
 from .._features.lift import Lift, NetworkLift
@@ -127,7 +126,8 @@ class NeuralFDA(Incremental[NetworkModel]):
 
     _saved_as = "NeuralFDA"
     _lifts = True
-    _effort = Effort()  # a TabularFDA sets another
+    _effort = Effort()  # a TabularFDA sets these two
+    _owners: Array | None = None
     _frozen = ("activation", "n_gates", "gates", "poly_coef", "standardize", "max_rank", "within")
 
     def __init__(
@@ -183,8 +183,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         with progress_bar("NeuralFDA", self.verbose) as rows.progress, threads_for_chunks():
             summary, priors = self._summarise(rows, s.uncentred)
             targets = class_targets(summary, width, s.within)
-            tuning = tuning_sample(rows, summary)
-            lift = choose_lift(s, rows, summary, tuning, seed)
+            lift, tuning = choose_lift(s, rows, summary, targets, seed)
             sizes = sizes_of(rows, summary.n_distinct, lift.basis.rank)
             plan = checked_plan(s, sizes, compute, lift.shape)
             penalty = choose_penalty(s, lift, targets, tuning)
@@ -248,7 +247,8 @@ class NeuralFDA(Incremental[NetworkModel]):
 
     def _settings(self, n_features: int) -> Settings:
         values = dict(vars(self))
-        values.update(poly_coef=check_poly_coef(self.poly_coef), given=None, effort=self._effort)
+        values.update(poly_coef=check_poly_coef(self.poly_coef), given=None)
+        values.update(effort=self._effort, owners=self._owners)
         if self.tol == "auto":
             values["tol"] = None
         if self.activation == "poly":

@@ -40,6 +40,8 @@ from .._progress import progress_bar
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+from .base import NeedsRefit
+from .._model.importance import relevance
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #047a7bc7
 def _selects(model: "TabularFDA") -> bool:
@@ -54,8 +56,9 @@ class TabularFDA(Discriminant[Model]):
     Parameters
     ----------
     estimator : nfda estimator, default=None
-        It is cloned. None means ``NeuralFDA()``. The encoder has scaled the features, so for a
-        ``NeuralFDA`` "auto" neither scales nor cuts them, and takes fewer gates.
+        It is cloned. None means ``NeuralFDA()``. For that, "auto" learns a scale for each column
+        and cuts none. Beyond 5,000 rows it also learns the gates, which is far quicker but
+        certifies only the output layer; an integer ``n_gates`` keeps them random.
         A sparse model's ``covariates`` and ``max_features`` go by columns of the table.
         The last six parameters below replace its own, unless left at their defaults.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
@@ -82,6 +85,9 @@ class TabularFDA(Discriminant[Model]):
     encoder_ : ColumnEncoder
     estimator_ : nfda estimator
         Fitted to the encoder's features.
+    relevance_ : ndarray of shape (n_features,)
+        Each column's share of what the fit uses: `nfda.inspection.input_importance` on some
+        training rows. It sums to 1. It ranks the columns, and does not test them.
     certificate_ : object
         The estimator's, if it has one. It concerns networks on these features.
     plan_ : object
@@ -137,10 +143,12 @@ class TabularFDA(Discriminant[Model]):
         )
         with progress_bar("TabularFDA", self.verbose) as progress:
             features, which, shares, grouping = encoder._fit(table, rows, progress)
-        if isinstance(estimator, SparseDiscriminant):
-            estimator._owners = encoder._encoding.owners
+        if isinstance(estimator, SparseDiscriminant) or self._learns_scales():
+            estimator._owners = encoder._encoding.owners  # type: ignore[attr-defined]
         if forced.any():
             estimator.set_params(covariates=np.flatnonzero(forced[encoder._encoding.owners]))
+        counted = rows.weights[which] * shares  # with the classes' weights
+        weights = weights[which] * shares
         # A user's subclass may have a fit that knows nothing of groups.
         told = (
             {"groups": grouping}
@@ -149,11 +157,20 @@ class TabularFDA(Discriminant[Model]):
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ColumnWarning)  # the encoder has named the user's own
-            self.estimator_ = estimator.fit(
-                features, labels[which], weights[which] * shares, **told
-            )
+            self.estimator_ = estimator.fit(features, labels[which], weights, **told)
+        if isinstance(estimator, NeuralFDA):
+            estimator._owners = None  # it may be refitted on other columns
         self.encoder_ = encoder
         self.classes_ = estimator.classes_
+        self._relevance = relevance(self._model.embedding, encoder._encoding, features, counted)
+
+    def _learns_scales(self) -> bool:
+        """Whether the estimator is a penalised network that leaves its gates and scales to us."""
+        net = NeuralFDA() if self.estimator is None else self.estimator
+        if not isinstance(net, NeuralFDA) or not isinstance(net.gates, str):
+            return False
+        drawn = net.activation == "relu" and net.gates == "gaussian" and net.beta != 0
+        return drawn and net.standardize == "auto" and net.max_rank in ("auto", None)
 
     def _new_estimator(self, X: Any) -> Discriminant[Any]:
         given = NeuralFDA() if self.estimator is None else self.estimator
@@ -179,6 +196,13 @@ class TabularFDA(Discriminant[Model]):
             if estimator.max_rank == "auto" and estimator.activation == "relu":
                 estimator.max_rank = None
         return estimator
+
+    @property
+    def relevance_(self) -> Array:
+        check_is_fitted(self)
+        if not hasattr(self, "_relevance"):
+            raise NeedsRefit
+        return self._relevance
 
     @property
     def plan_(self) -> Plan:
@@ -212,7 +236,12 @@ class TabularFDA(Discriminant[Model]):
         return self.encoder_.get_feature_names_out(names)
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
-        return replace(super().summary(feature_names), columns=self.encoder_.summary(feature_names))
+        report = super().summary(feature_names)
+        columns = self.encoder_.summary(feature_names)
+        if hasattr(self, "relevance_"):
+            note = columns.pop("note")
+            columns.update(relevance=self.relevance_, note=note)
+        return replace(report, columns=columns)
 
     @available_if(_selects)  # type: ignore[untyped-decorator]
     def get_support(self, indices: bool = False) -> Array:
@@ -285,7 +314,10 @@ class TabularFDA(Discriminant[Model]):
             )
         check_savable(self.estimator_)
         parts = {"encoder_": self.encoder_._saved(), "estimator_": self.estimator_._saved()}
-        return Saved(self._saved_as, parameters, None, None, saved_attributes(self) | parts)
+        attributes = saved_attributes(self) | parts
+        if hasattr(self, "relevance_"):
+            attributes["_relevance"] = self._relevance
+        return Saved(self._saved_as, parameters, None, None, attributes)
 
     def to_onnx(self, dtype: DTypeLike = np.float32) -> "ModelProto":
         """Export the fitted model, from the raw columns on. Needs the ``onnx`` package.

@@ -41,7 +41,7 @@ from nfda._model.records import (
     Search,
     SparseModel,
 )
-from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
+from .._model.rule import BentRule, LinearRule, NeighborRule, Rule, StudentRule
 from .._model.statistics import Statistics
 from .._plan import Plan
 from .._solvers.ridge.problem import Penalty
@@ -70,6 +70,7 @@ LAYOUTS = {
     "Network": Layout(Network, "center w1 b1 w2 b2 activation poly_coef"),
     "Basis": Layout(Basis, "n_features columns center scale mixing"),
     "LinearRule": Layout(LinearRule, "weights intercepts priors"),
+    "BentRule": Layout(BentRule, "line weights intercepts strength"),
     "MeanRule": Layout(StudentRule, "means whitener priors degrees",
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
@@ -250,7 +251,7 @@ def _built(value: object) -> Any:
     return type(value)(map(_built, value)) if isinstance(value, list | tuple) else value
 
 # %% ../../nbs/engine/io/format.ipynb #55b321b6
-FORMAT = 3
+FORMAT = 4
 
 
 def _records(value: object) -> Iterator[Record]:
@@ -301,7 +302,11 @@ def _from_format_2(state: State) -> State:
 
 
 # Each gives the next format.
-MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_format_1, 2: _from_format_2}
+MIGRATIONS: dict[int, Callable[[State], State]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+    3: lambda state: state,  # format 4 only adds a record and an attribute
+}
 
 
 def write_estimator(path: str | os.PathLike[str], saved: Saved) -> None:

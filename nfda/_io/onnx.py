@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from .._chunks import Array
 from .._features.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .._model.records import Model
-from .._model.rule import LinearRule, NeighborRule, Rule, StudentRule
+from .._model.rule import BentRule, LinearRule, NeighborRule, Rule, StudentRule
 from ..theory._network import Network
 
 # %% ../../nbs/engine/io/onnx.ipynb #3d54b252
@@ -134,6 +134,12 @@ def _student_evidence(op: Graph, z: str, rule: StudentRule) -> str:
     return op("Mul", scores, rule.inverse_temperature)
 
 
+def _asinh(op: Graph, x: str) -> str:
+    """Written out, as onnxruntime has its own only in float32."""
+    root = op("Sqrt", op("Add", op("Mul", x, x), 1.0))
+    return op("Mul", op("Sign", x), op("Log", op("Add", op("Abs", x), root)))
+
+
 def _probabilities(op: Graph, z: str, rule: Rule) -> str:
     if isinstance(rule, NeighborRule):
         nearness = op.affine(z, rule.points.T, -np.sum(rule.points**2, axis=1) / 2)
@@ -145,6 +151,9 @@ def _probabilities(op: Graph, z: str, rule: Rule) -> str:
 
     if isinstance(rule, LinearRule):
         evidence = op.affine(z, rule.weights, rule.intercepts)
+    elif isinstance(rule, BentRule):
+        bend = op("Mul", _asinh(op, op.affine(z, rule.weights, rule.intercepts)), rule.strength)
+        evidence = op("Add", op.affine(z, rule.line.weights, rule.line.intercepts), bend)
     else:
         evidence = _student_evidence(op, z, rule)
     with np.errstate(divide="ignore"):

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['INTERCEPT_SPREAD', 'WEIGHT_SPREAD', 'LARGEST_SPREAD', 'BELIEVABLE_ODDS', 'fisher_evidence', 'Labels', 'labels_of',
-           'fit_temperature', 'fit_every_weight', 'calibrated_rule', 'tempered_rule', 'fit_rule']
+           'fit_temperature', 'fit_every_weight', 'calibrated_rule', 'tempered_rule', 'regression_offset', 'fit_rule']
 
 # %% ../../nbs/engine/model/calibration.ipynb #f825018e
 from collections.abc import Callable
@@ -184,11 +184,16 @@ def tempered_rule(embedded: Moments, priors: Array) -> LinearRule:
     return LinearRule(factor * rule.weights, factor * rule.intercepts, priors)
 
 
+def regression_offset(solution: Solution, held: HeldOut) -> Array:
+    """The regression's centred outputs where the embedding is zero."""
+    embedded = solution.embedded
+    return embedded.mean - held.counts @ embedded.means / held.counts.sum()
+
+
 def fit_rule(solution: Solution, summary: Summary, priors: Array) -> LinearRule:
     """The rule on the solution's axes, from how it treats rows that it has not seen."""
     held = solution.held_out
     if isinstance(held, Moments):
         return tempered_rule(held.project(solution.axes), priors)
-    embedded = solution.embedded
-    offset = embedded.mean - held.counts @ embedded.means / held.counts.sum()
+    offset = regression_offset(solution, held)
     return calibrated_rule(held, np.linalg.pinv(solution.axes), offset, summary, priors)

@@ -22,6 +22,7 @@ from .._features.lift import NetworkLift
 from .._features.margins import Margins
 from .._features.relu import recover_by_program
 from .._fisher.axes import axis_signs
+from .bend import bent_rule
 from .calibration import fit_rule
 from .certificate import certify, describe_scope, run_network
 from .records import NetworkModel
@@ -67,7 +68,7 @@ def network_model(
         embedding = distinct.run(recover_by_program, embedding, s.recovery == "min_norm")
     network = embedding.plain
     linear = fit_rule(solution, summary, priors)
-    rule: Rule = linear
+    rule: Rule = bent_rule(linear, solution, summary) if s.effort.bends else linear
 
     outputs = products = None
     if s.n_neighbors and isinstance(source, ArrayRows):
@@ -81,6 +82,8 @@ def network_model(
     certificate = certify(solution, outputs, network.n_neurons, scope, allowed)
 
     gates = lift.user_gates if s.given is None else s.given
+    if gates is not None:
+        plan = replace(plan, n_gates=gates.shape[1])  # a narrow lift has more than its shape says
     solved = solution.penalty, gates, certificate, plan.solver, solution.n_iter
     statistics = describe(summary, solution.embedded, solution.axes, products)
     return NetworkModel(embedding, rule, *solved, statistics=statistics, plan=plan)

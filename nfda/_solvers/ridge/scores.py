@@ -73,19 +73,24 @@ class HeldOut:
         """What a penalty is judged by, as a share of what knowing nothing would lose."""
         if len(self.counts) < MANY_CLASSES:
             return self.error
+        return self.log_loss / float(entropy(self.counts))
+
+    @cached_property
+    def log_loss(self) -> float:
+        """In nats, of the estimated indicators at their best temperature."""
         rates = self.counts / self.counts.sum()
         indicators = rates * (1 + self.tamed @ self.scores.T)  # as the regression estimates them
         evidence = indicators / (indicators.std() or 1)
         shares = self.shares(self.counts)
         own = np.arange(len(shares)), self.codes
 
-        def log_loss(log_factor: float) -> float:
+        def loss_at(log_factor: float) -> float:
             chances = softmax(np.exp(log_factor) * evidence, axis=1)[own]
             return -shares @ np.log(chances + SLIVER)
 
         # The bounds run from saying nothing to being certain.
-        best = minimize_scalar(log_loss, bounds=(-5, 4), options={"xatol": FACTOR_ERROR})
-        return float(max(best.fun, 0) / entropy(rates))
+        best = minimize_scalar(loss_at, bounds=(-5, 4), options={"xatol": FACTOR_ERROR})
+        return float(max(best.fun, 0))
 
 
 @dataclass(frozen=True)
