@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import DOCS, evaluate, isolated, publish, splits, table, timed
+from common import DOCS, data_file, evaluate, isolated, publish, splits, table, timed
 from matplotlib.figure import Figure
 from sklearn.datasets import load_iris, make_classification, make_moons
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tabular import SETS
@@ -49,12 +51,70 @@ def eight_tables() -> str:
     return table(["accuracy % / log loss / seconds", "CompactFDA", "its neurons", "MLP"], rows)
 
 
-def fine_tuned(model: CompactFDA, X: Any, y: Any) -> MLPClassifier:
+def small_and_wide() -> dict[str, list[Any]]:
+    """Five splits of each table, with 145 rows to train."""
+    sources = {}
+    for name in ["mfeat-factors", "texture", "cells"]:
+        frame = pd.read_csv(data_file(f"tables/{name}.csv.gz"))
+        y = np.unique(frame.pop("target"), return_inverse=True)[1]
+        sources[name] = frame.to_numpy(float)[:, :60], y
+        if y.max() > 1:
+            sources[f"{name}, odd or even"] = sources[name][0], y % 2
+    meats = pd.read_csv(data_file("regression/meats.csv.gz")).to_numpy()
+    for parts, name in [(2, "meats, in halves"), (3, "meats, in thirds")]:
+        sources[name] = meats[:, :-1], pd.qcut(meats[:, -1], parts, labels=False)
+    return {
+        name: [train_test_split(X, y, train_size=145, stratify=y, random_state=i) for i in range(5)]
+        for name, (X, y) in sources.items()
+    }
+
+
+def few_rows() -> str:
+    rows = []
+    for name, five in small_and_wide().items():
+        models = CompactFDA(**COMMON), mlp().set_params(mlpclassifier__max_iter=500)
+        runs = [pd.DataFrame(evaluate(model, *split) for split in five) for model in models]
+        cells = (f"{each.accuracy.mean():.1f} / {each['log loss'].mean():.2f}" for each in runs)
+        rows.append([name, five[0][0].shape[1], *cells, runs[0].neurons.min()])
+    return table(["accuracy % / log loss", "columns", "CompactFDA", "MLP", "fewest neurons"], rows)
+
+
+def narrow_letter() -> str:
+    """Is it the search that falls short, or the squared error?"""
+    X, X_test, y, y_test = splits("letter")[0]
+    scaler = StandardScaler().fit(X)
+    X, X_test = scaler.transform(X), scaler.transform(X_test)
+    width = WIDTHS["letter"][0]
+    ours = CompactFDA(max_neurons=width, **COMMON).fit(X, y)
+    indicators = y[:, None] == ours.classes_
+    squares = MLPRegressor(hidden_layer_sizes=(width,), max_iter=1000, random_state=0)
+    squares.fit(X, indicators * np.sqrt(len(ours.classes_)))  # so that it does not stop early
+
+    def with_free_rule(embed: Any) -> float:
+        rule = make_pipeline(StandardScaler(), LogisticRegression(C=100, max_iter=1000))
+        return rule.fit(embed(X), y).score(embed(X_test), y_test)
+
+    scores = {
+        "`CompactFDA`": ours.score(X_test, y_test),
+        "its embedding, with a free logistic rule": with_free_rule(ours.transform),
+        "an MLP on squared error, with that rule": with_free_rule(squares.predict),
+        "an MLP on log loss": mlp(width).fit(X, y).score(X_test, y_test),
+        "the same, starting from `CompactFDA`": fine_tuned(ours, X, y, 1e-3, 200).score(
+            X_test, y_test
+        ),
+    }
+    rows = [[name, f"{100 * score:.1f}"] for name, score in scores.items()]
+    return table([f"letter, {width} neurons", "accuracy, %"], rows)
+
+
+def fine_tuned(
+    model: CompactFDA, X: Any, y: Any, rate: float = 1e-4, passes: int = 20
+) -> MLPClassifier:
     net = model.classifier_network()
-    peer = MLPClassifier((net.n_neurons,), learning_rate_init=1e-4, random_state=0)
+    peer = MLPClassifier((net.n_neurons,), learning_rate_init=rate, random_state=0)
     peer.partial_fit(X, y, classes=model.classes_)
     peer.coefs_, peer.intercepts_ = [net.w1, net.w2], [net.b1, net.b2]
-    for _ in range(20):
+    for _ in range(passes):
         peer.partial_fit(X, y)
     return peer
 
@@ -142,6 +202,8 @@ def against_width() -> str:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     publish("compact", eight_tables())
+    publish("few rows", few_rows())
+    publish("narrow", narrow_letter())
     publish("deployed", deployed())
     publish("gaps", gaps())
     publish("widths", against_width())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
-from common import data_file, evaluate, isolated, peak_gb, publish, svc_search, table
+from common import data_file, evaluate, publish, svc_search, table
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -22,8 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from nfda import Certificate, FisherLDA, NeuralFDA, SparseLDA, TabularFDA
 
-SMALL, LARGE, TEST_ROWS = 2000, 30_000, 4000
-LARGE_TABLES = ["adult", "electricity"]
+SMALL, TEST_ROWS = 2000, 4000
 AGAINST_SEARCH = ["abalone", "page-blocks", "phoneme", "texture", "theorem-proving"]
 
 
@@ -64,9 +63,17 @@ MODELS = {
 }
 
 
+def table_names() -> list[str]:
+    return sorted(path.name.split(".")[0] for path in data_file("tables").glob("*.csv.gz"))
+
+
 def split(name: str, cap: int) -> list[Any]:
     frame = pd.read_csv(data_file(f"tables/{name}.csv.gz"))
-    y = np.unique(frame.pop("target"), return_inverse=True)[1]
+    return split_frame(frame, frame.pop("target"), cap)
+
+
+def split_frame(frame: pd.DataFrame, labels: Any, cap: int) -> list[Any]:
+    y = np.unique(labels, return_inverse=True)[1]
     frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
     size = min(cap, int(0.7 * len(y)))
     X, X_test, y, y_test = train_test_split(frame, y, train_size=size, stratify=y, random_state=0)
@@ -132,48 +139,6 @@ def small_protocol(names: list[str]) -> list[str]:
     ]
 
 
-def large_run(name: str, label: str) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    with threadpool_limits(1):
-        result = measure(MODELS[label], *split(name, LARGE))
-    return {"table": name, "model": label, **result, "peak": peak_gb()}
-
-
-def large_protocol() -> list[str]:
-    runs = pd.DataFrame(isolated(large_run, n, label) for n in LARGE_TABLES for label in MODELS)
-    peaks = runs.groupby("model", sort=False).peak.max().map("{:.2f}".format)
-    return [
-        table(["accuracy % / log loss", *MODELS], [*score_rows(runs), ["peak memory, GB", *peaks]]),
-        f"Largest certificate gap: {runs.gap.max():.0e}.",
-    ]
-
-
-def generated(n_rows: int) -> list[Any]:
-    """Eight skewed numbers, one with gaps, and categories of 6 and of 200 levels."""
-    rng = np.random.default_rng(0)
-    n = n_rows + TEST_ROWS
-    X = pd.DataFrame(rng.lognormal(size=(n, 8))).add_prefix("x")
-    few, many = rng.integers(6, size=n), rng.integers(200, size=n)
-    evidence = 3 * np.log(X.x0) * (few % 2 - 0.5) + np.sin(3 * X.x1) + np.cos(many)
-    y = (evidence > rng.logistic(size=n)).to_numpy(int)
-    X = X.assign(few=pd.Categorical(few), many=pd.Categorical(many), x2=X.x2.where(X.x3 < 3))
-    return [X[TEST_ROWS:], X[:TEST_ROWS], y[TEST_ROWS:], y[:TEST_ROWS]]
-
-
-def growth() -> str:
-    sizes = 10 ** np.arange(2, 7)
-    runs = pd.DataFrame(measure(MODELS["TabularFDA"], *generated(size)) for size in sizes)
-    peer = pd.DataFrame(measure(MODELS["Boosting"], *generated(size)) for size in sizes)
-    rows = [
-        ["CPU seconds", *runs.seconds.round(2)],
-        ["over those for a tenth of the rows", *(runs.seconds / runs.seconds.shift()).round(1)],
-        ["over Boosting's", *(runs.seconds / peer.seconds).round(1)],
-        ["accuracy, %", *runs.accuracy.round(1)],
-        ["Boosting's accuracy, %", *peer.accuracy.round(1)],
-    ]
-    return table(["rows", *(f"{size:,}" for size in sizes)], rows)
-
-
 def against_search() -> str:
     rows, totals = [], np.zeros(2)
     for name in AGAINST_SEARCH:
@@ -192,9 +157,6 @@ def against_search() -> str:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    names = sorted(path.name.split(".")[0] for path in data_file("tables").glob("*.csv.gz"))
     with threadpool_limits(1):
-        publish("small", *small_protocol(names))
-        publish("growth", growth())
-    publish("large", *large_protocol())
+        publish("small", *small_protocol(table_names()))
     publish("search", against_search())

@@ -3,18 +3,23 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from common import data_file, publish, splits, table
-from frames import measure, split, usual
+from compact import small_and_wide
+from frames import measure, split, table_names, usual
+from interactions import FORMS, generated
 from joblib import Parallel, delayed
+from large import GUIDING, large_split
 from sklearn.model_selection import train_test_split
 from wild import raw_split
 
 from nfda import CompactFDA, NeuralFDA, TabularFDA
+from nfda._choices.gates import gaussian_gates
 from nfda.datasets import make_spirals
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
@@ -23,8 +28,7 @@ LONG_TABLES = ["adult", "electricity", "coil2000", "lending-club", "theorem-prov
 
 
 def curated() -> Iterator[list[Any]]:
-    for path in sorted(data_file("tables").glob("*.csv.gz")):
-        yield split(path.name.split(".")[0], 1000)
+    return (split(name, 1000) for name in table_names())
 
 
 def raw() -> Iterator[list[Any]]:
@@ -42,15 +46,29 @@ def spirals() -> Iterator[list[Any]]:
         yield train_test_split(X, y, train_size=600, random_state=seed)
 
 
+def interactions() -> Iterator[list[Any]]:
+    return (generated(form, 1000, 20, seed) for form in list(FORMS)[:4] for seed in range(3))
+
+
+def dense_gates(sample: Any, basis: Any, owners: Any, n_gates: int, seed: int) -> np.ndarray:
+    return gaussian_gates(sample, basis, n_gates, seed)
+
+
 SUITES = {
     "`NeuralFDA`": (usual(NeuralFDA(**COMMON)), curated),
     "`NeuralFDA`, vehicle": (NeuralFDA(**COMMON), lambda: splits("vehicle")),
     "`TabularFDA`": (TabularFDA(**COMMON), raw),
     "`TabularFDA`, 24 tables": (TabularFDA(**COMMON), curated),
+    "`TabularFDA`, interactions": (TabularFDA(**COMMON), interactions),
+    "`TabularFDA`, large": (TabularFDA(**COMMON), lambda: map(large_split, GUIDING)),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),
     "8 greedy gates": (usual(GREEDY), curated),
     "8 greedy gates, spirals": (GREEDY, spirals),
     "`CompactFDA`": (usual(CompactFDA(**COMMON)), curated),
+    "`CompactFDA`, small and wide": (
+        CompactFDA(**COMMON),
+        lambda: chain(*small_and_wide().values()),
+    ),
 }
 SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     "`NeuralFDA`": {
@@ -78,13 +96,25 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
         "further folds of a small table": {"budgets.LEAST_HELD_ROWS": 1},
     },
+    "`CompactFDA`, small and wide": {"a further step in λ": {"choices.decay.FAIR_SAMPLE": 0}},
     "`TabularFDA`": {
+        "relevance": {"choices.lifting.relevant_scaling": lambda *_: None},
+        "bending the rule": {"model.networks.bent_rule": lambda line, *_: line},
         "shapes": {"choices.lookups.SHAPE_WEIGHT": 1e-3},
         "numbers read as codes": {"choices.encoding.code_slots": lambda *_: []},
         "backfitting": {"solvers.additive.SWEEPS": 1},
         "several ramps": {"budgets.MOST_RAMPS": 1},
     },
     "`TabularFDA`, 24 tables": {"several ramps": {"budgets.MOST_RAMPS": 1}},
+    "`TabularFDA`, interactions": {
+        "relevance": {"choices.lifting.relevant_scaling": lambda *_: None},
+        "sparse gates": {"choices.lifting.mixed_gates": dense_gates},
+    },
+    "`TabularFDA`, large": {
+        "learned gates": {"budgets.LEARNING_ROWS": np.inf},
+        "evening out their inputs": {"choices.learned.WHITENING_FLOOR": 1e9},
+        "decay in their descent": {"solvers.descent.REMEMBERED_PASSES": np.inf},
+    },
 }
 
 

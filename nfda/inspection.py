@@ -18,7 +18,6 @@ from ._estimators.base import Discriminant
 from ._estimators.tabular_fda import TabularFDA
 from ._features.embeddings import LinearMap, RayNetwork
 from ._model.importance import column_importance
-from ._model.rule import BentRule
 from ._pipelines import Chain, fitted_chain
 from ._plan import Effort
 from .theory._network import Network
@@ -81,8 +80,7 @@ def _average_slopes(network: Network, X: Array, baseline: Array) -> Array:
 
 
 def _attributions(model: Discriminant[Any], X: Matrix, baseline: Array) -> Array:
-    rule = model._model.rule
-    rule = rule if isinstance(rule, BentRule) else model._linear_rule()
+    rule = model._weighted_rule()
     embedding = model._model.embedding
     if np.count_nonzero(rule.priors) < 2:
         raise ValueError("The priors leave only one class, so there are no odds to explain.")

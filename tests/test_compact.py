@@ -162,3 +162,12 @@ def test_rounding_the_basis_keeps_directions_of_every_size(rng):
     basis = identity_basis(4).then(mixing)
     for rounded, exact in zip(_rounded(basis, summary)(X).T, basis(X).T, strict=True):
         assert_close(rounded, exact, 0.05)
+
+
+def test_a_small_wide_table_goes_one_step_past_the_paths_choice(monkeypatch, rng):
+    y = np.arange(120) % 2
+    X = (rng.normal(size=(120, 30)) + y[:, None] / 2).cumsum(axis=1)
+    further = CompactFDA(random_state=0).fit(X, y)
+    monkeypatch.setattr("nfda._choices.decay.FAIR_SAMPLE", 0)
+    plain = CompactFDA(random_state=0).fit(X, y)
+    assert_close(further.weight_decay_ * np.sqrt(10), plain.weight_decay_)

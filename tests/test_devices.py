@@ -49,6 +49,7 @@ CASES = {
     "poly": (network("poly", max_rank=3), {}),
     "neighbours": (network(n_neighbors=3), {}),
     "table": (TabularFDA(network(), random_state=0), {}),
+    "learned gates": (TabularFDA(random_state=0), {"n_rows": 12_000, "n_features": 2}),
 }
 
 

@@ -33,7 +33,7 @@ from nfda._solvers.decay.sliding import (
 )
 from .._solvers.ridge.penalty import BETA_STEP
 from .._solvers.ridge.scores import HeldOut
-from .._thresholds import FOLDS
+from .._thresholds import FAIR_SAMPLE, FOLDS
 from ..theory import class_scores
 
 # %% ../../nbs/engine/choices/decay.ipynb #4092073a
@@ -169,20 +169,25 @@ def choose_decay(
     def advance(problem: DecayProblem, W: Array, lam: float, n_steps: int) -> Array:
         return slide(problem, refill(problem, W, lam, width, rng), lam, n_steps, progress)
 
-    layers = best = [starts[:, :0]] * len(folds)
+    fits = [[starts[:, :0]] * len(folds)]  # the folds' first layers, before and after each step
     losses: list[float] = []
     chosen = 0
     for step, lam in enumerate(path):
         progress.report("following the path", f"weight decay {lam:.1e}", step / len(path))
-        layers = [advance(*fit, lam, PATH_STEPS) for fit in zip(problems, layers, strict=True)]
-        losses.append(_held_out(table, folds, problems, layers, lam).loss)
+        fits.append(
+            [advance(*fit, lam, PATH_STEPS) for fit in zip(problems, fits[-1], strict=True)]
+        )
+        losses.append(_held_out(table, folds, problems, fits[-1], lam).loss)
         slack = PATH_SLACK * min(losses[chosen], abs(1 - losses[chosen]))
         if weight_decay != "auto" or losses[-1] <= losses[chosen] - slack or not step:
             chosen = step
-            best = layers
         elif step - chosen >= PATIENCE or losses[-1] > (1 + PATH_SLACK) * losses[chosen]:
             break
 
+    if table.summary.n_draws < FAIR_SAMPLE * table.inputs.shape[1]:
+        chosen = min(chosen + 1, len(losses) - 1)
+    best = fits[chosen + 1]
+    del fits
     progress.report("settling")
     most_rows = 2 * budgets.WORK_ENTRIES // width
     n_before = len(problems[0].roots)

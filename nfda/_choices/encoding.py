@@ -199,7 +199,7 @@ def fit_encoding(
     )
     seen = reading.seen
     which, _, shares = seen.pieces if encoding.out_of_fold else seen.whole
-    features = encoding(encoding.positions(columns)[which])
+    features = encoding.of_rows(columns, which)
     for (_, span), (_, folded) in zip(encoding.spans(), fitted, strict=True):
         if folded is not None:
             weighted = np.flatnonzero(rows.weights[which])

@@ -13,13 +13,12 @@ import numpy as np
 from .. import _budgets as budgets
 from .metric import matrix_power, normalised
 from .._chunks import Array, slices
-from .._data.rows import Remote, Rows, Sample
-from .._data.samples import class_quotas, draw_sample
+from .._data.rows import ArrayRows, Remote, Sample
+from .._data.samples import class_quotas, row_keys
 from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis
 from .._features.neurons import NeuronLift
-from .._progress import Progress
 from .._solvers.decay.sliding import WHITENING_FLOOR
 from .._solvers.descent import batches, descend, starting_layers
 from .._solvers.ridge.problem import Targets
@@ -41,45 +40,38 @@ def set_aside(sample: Sample, grouped: bool) -> Array | None:
         aside = folds[0] | folds[1]
         spared = all(np.bincount(codes, fold).all() for fold in folds)
         return aside if spared and 2 * aside.sum() < len(codes) else None
-    quotas = np.minimum(class_quotas(sizes, 2 * budgets.TUNING_ROWS), sizes / FOLDS)
+    quotas = np.minimum(class_quotas(sizes, budgets.TUNING_ROWS), sizes / FOLDS)
     place = np.arange(len(codes)) - np.searchsorted(codes, codes)
     return place < np.maximum(quotas, LEAST_CLASS_ROWS)[codes]
 
 # %% ../../nbs/engine/choices/learned.ipynb #c7c03cbe
-def _evened(sample: Sample, basis: Basis) -> Basis:
-    pilot = sample.at_most(budgets.TUNING_ROWS, LEAST_CLASS_ROWS)
+def _evened(pilot: Sample, basis: Basis) -> Basis:
     covariance = np.cov(basis(pilot.X).T, aweights=pilot.weights / pilot.weights.max())
     root = matrix_power(np.atleast_2d(covariance) + NEGLIGIBLE, WHITENING_FLOOR, -0.25)
     return normalised(basis.then(root), pilot)
 
 
 def learned_gates(
-    sample: Sample,
-    seen: Array,
-    basis: Basis,
-    targets: Targets,
-    owners: Array,
-    seed: int,
-    progress: Progress,
+    rows: ArrayRows, sample: Sample, basis: Basis, targets: Targets, owners: Array, seed: int
 ) -> Array:
-    """Neurons on the centred columns, fitted with the weights `seen` on the sample's rows."""
+    """Neurons on the centred columns. The sample holds positions among the rows."""
     rng = np.random.default_rng(seed)
-    basis = _evened(sample, basis)
-    rows = np.flatnonzero(seen)
-    rows = rows[np.argsort(sample.keys[rows], kind="stable")]  # whatever the classes' names
-    U = np.ones((len(rows), basis.rank + 1), np.float32)
-    for part in slices(len(rows), basis.rank):
-        U[part, :-1] = basis(sample.X[rows[part]])
-    shares = seen[rows] / seen.sum()
-    values = targets.values(sample)[rows]
+    pilot = sample.at_most(budgets.TUNING_ROWS, LEAST_CLASS_ROWS)
+    basis = _evened(replace(pilot, X=rows.X[pilot.X]), basis)
+    sample = sample.take(np.argsort(sample.keys, kind="stable"))  # whatever the classes' names
+    n_rows = len(sample.codes)
+    U = np.ones((n_rows, basis.rank + 1), np.float32)
+    for part in slices(n_rows, basis.rank):
+        U[part, :-1] = basis(rows.X[sample.X[part]])
+    shares = sample.weights / sample.weights.sum()
+    values = targets.values(sample)
     values = (values / np.sqrt(np.mean(shares @ values**2))).astype(np.float32)
 
-    n_rows = len(sample.codes)
     width = min(int(4 * n_rows ** (1 / 3) * values.shape[1] ** 0.5), budgets.SMALL_SIDE)
     owners = np.r_[owners, owners.max() + 1]  # the constant is a column too
     net = starting_layers(owners, width, values.shape[1], rng)
     data = ((U[batch], values[batch]) for batch in batches(shares, rng))
-    descend(net, data, owners, len(rows), int(1.5 * n_rows ** (2 / 3)), progress)
+    descend(net, data, owners, n_rows, int(1.5 * n_rows ** (2 / 3)), rows.progress)
 
     first = net.first.astype(np.float64) * net.scales[owners, None]
     sizes = np.linalg.norm(net.second, axis=1) / (np.linalg.norm(first, axis=0) + NEGLIGIBLE)
@@ -87,21 +79,19 @@ def learned_gates(
 
 
 def learned_lift(
-    rows: Rows, summary: Summary, basis: Basis, targets: Targets, owners: Array, seed: int
+    rows: ArrayRows, summary: Summary, basis: Basis, targets: Targets, owners: Array, seed: int
 ) -> tuple[NeuronLift, Remote[Sample]] | None:
     """The lift and the rows that it has not seen; None if too few can be set aside."""
-
-    def learn(sample: Sample) -> tuple[NeuronLift, Remote[Sample]] | None:
-        aside = set_aside(sample, summary.units.grouped)
-        if aside is None:
-            return None
-        # A sample favours the rare classes, and so does what is set aside.
-        seen = sample.weights * ~aside
-        seen /= np.where(aside, 1, np.bincount(sample.codes, seen)[sample.codes])
-        seen *= summary.counts[sample.codes] * targets.factors(sample)
-        gates = learned_gates(sample, seen, basis, targets, owners, seed, rows.progress)
-        quotas = np.ceil(class_quotas(summary.counts, 2 * budgets.TUNING_ROWS))
-        unseen = replace(sample.take(np.flatnonzero(aside)), quotas=quotas).trimmed()
-        return NeuronLift(basis, gates), Remote(unseen)
-
-    return draw_sample(rows, summary, 2 * budgets.rows_that_fit(basis.rank)).run(learn)
+    most = 2 * budgets.rows_that_fit(basis.rank)  # in float32
+    sample = rows.positions(np.ceil(class_quotas(summary.counts, most)), row_keys(summary))
+    aside = set_aside(sample, summary.units.grouped)
+    if aside is None:
+        return None
+    seen = sample.take(np.flatnonzero(~aside))
+    # Each class gets its own weight back, however many of its rows were left.
+    weights = seen.weights / np.bincount(seen.codes, seen.weights)[seen.codes]
+    weights *= summary.counts[seen.codes] * targets.factors(seen)
+    gates = learned_gates(rows, replace(seen, weights=weights), basis, targets, owners, seed)
+    quotas = np.ceil(class_quotas(summary.counts, budgets.TUNING_ROWS))
+    unseen = replace(sample.take(np.flatnonzero(aside)), quotas=quotas).trimmed()
+    return NeuronLift(basis, gates), Remote(replace(unseen, X=rows.X[unseen.X]))

@@ -23,7 +23,7 @@ from .settings import Settings, sizes_of
 from .._chunks import Array, threads_for
 from .._compute import HOST
 from .._data.outliers import WILD_REACHES
-from .._data.rows import Remote, Rows, Sample
+from .._data.rows import ArrayRows, Remote, Rows, Sample
 from .._data.samples import all_distinct, draw_sample, tuning_sample
 from .._data.summary import Summary, warn_of
 from .._data.units import LEAST_CLASS_ROWS
@@ -88,9 +88,10 @@ def choose_lift(
         return _plain_lift(s, rows, summary, tuning, seed), tuning
     basis = column_basis(summary, standardize=False)
     owners = np.unique(s.owners[basis.columns], return_inverse=True)[1]
-    learns = s.may_learn and suits_learning(summary, basis.rank)
-    if learns and (found := learned_lift(rows, summary, basis, targets, owners, seed)):
-        return found
+    if s.may_learn and suits_learning(summary, basis.rank):
+        learned = learned_lift(cast(ArrayRows, rows), summary, basis, targets, owners, seed)
+        if learned:
+            return learned
     tuning = tuning_sample(rows, summary)
     if relevant := tuning.run(relevant_scaling, basis, summary, owners):
         n_gates = _planned_gates(s, rows, summary, basis)

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['ROW_NORM', 'BIAS_SPREAD', 'ROWS_PER_ENTRY', 'USEFUL_ERROR', 'STRETCH_FLOOR', 'FIRST_BETA', 'column_basis',
-           'normalised', 'FirstFit', 'first_fit', 'matrix_power', 'learned_scaling']
+           'normalised', 'FirstFit', 'kernel_fit', 'first_fit', 'matrix_power', 'learned_scaling']
 
 # %% ../../nbs/engine/choices/metric.ipynb #2272df18
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -79,18 +80,16 @@ class FirstFit(NamedTuple):
         """The diagonal of J, or the `whole` of it."""
         X = self.features
         if self.alpha.shape[1] * X.shape[1] < len(X):  # the cheaper order
-            return sum(G.T @ G if whole else np.sum(G**2, axis=0) for G in self.gradients())
+            terms = (G.T @ G if whole else np.sum(G**2, axis=0) for G in self.gradients())
+            return reduce(np.add, terms)
         pulled = ((self.both_on.T @ self.both_on) * (self.alpha @ self.alpha.T)) @ X
         return X.T @ pulled if whole else np.abs(np.sum(X * pulled, axis=0))
 
 
-def first_fit(
-    sample: Sample, basis: Basis, summary: Summary, fixed: Penalty | None = None
+def kernel_fit(
+    features: Array, sample: Sample, summary: Summary, fixed: Penalty | None = None
 ) -> FirstFit:
     """The fit with infinitely many gates, at the best beta unless one is given."""
-    features = basis(sample.X)
-    median, reach = median_and_reach(features)
-    features = tamed(features - median, reach)
     rays = with_ones(features, BIAS_SPREAD * ROW_NORM)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     both_on = np.arccos(np.clip(-rays @ rays.T, -1, 1))
@@ -109,6 +108,12 @@ def first_fit(
     penalty, alpha, held_out = walk_penalty(trial, start, SLIGHT_GAIN)
     both_on *= dual.root
     return FirstFit(cast(HeldOut, held_out), penalty, features, both_on, alpha)
+
+
+def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
+    features = basis(sample.X)
+    median, reach = median_and_reach(features)
+    return kernel_fit(tamed(features - median, reach), sample, summary)
 
 
 def matrix_power(matrix: Array, floor: float, power: float) -> Array:

@@ -13,14 +13,14 @@ import numpy as np
 
 from .. import _budgets as budgets
 from .gates import distinct_gates, gaussian_draw
-from .metric import BIAS_SPREAD, ROWS_PER_ENTRY, STRETCH_FLOOR, first_fit
+from .metric import BIAS_SPREAD, ROWS_PER_ENTRY, STRETCH_FLOOR, kernel_fit
 from .._chunks import Array
 from .._data.rows import Sample
 from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis, with_bias
 from .._solvers.ridge.problem import Penalty
-from .._thresholds import CLEAR_GAIN, NEGLIGIBLE
+from .._thresholds import NEGLIGIBLE, SLIGHT_GAIN
 
 # %% ../../nbs/engine/choices/relevance.ipynb #5e233e31
 RELEVANCE_ROUNDS = 12  # by then a useless column's scale is at its floor
@@ -33,14 +33,12 @@ def relevant_scaling(sample: Sample, basis: Basis, summary: Summary, owners: Arr
     n_columns = owners.max() + 1
     if not 1 < n_columns <= n_rows / ROWS_PER_ENTRY:
         return None
-    variances = np.bincount(owners, (basis.scale * summary.deviation[basis.columns]) ** 2)
-    variances += NEGLIGIBLE
+    deviations = basis.scale * summary.deviation[basis.columns]
+    variances = np.bincount(owners, deviations**2) + NEGLIGIBLE
 
-    def rescaled(scales: Array) -> Basis:
-        return replace(basis, scale=basis.scale * scales[owners])
-
+    features = basis(pilot.X)  # the encoder has centred and tamed them
     scales = np.ones(n_columns)
-    fit = first_fit(pilot, basis, summary)
+    fit = kernel_fit(features, pilot, summary)
     to_beat = fit.held_out.log_loss - n_columns / n_rows
     if to_beat <= 0:
         return None
@@ -49,13 +47,15 @@ def relevant_scaling(sample: Sample, basis: Basis, summary: Summary, owners: Arr
         use = np.bincount(owners, fit.squared_gradients()) * scales**2 / variances
         trial = np.sqrt(use / (use.mean() or 1) + STRETCH_FLOOR)
         trial *= np.sqrt(variances.sum() / (variances @ trial**2))
-        refit = first_fit(pilot, rescaled(trial), summary, fixed)
-        if not refit.error < (1 - CLEAR_GAIN) * fit.error:
+        refit = kernel_fit(features * trial[owners], pilot, summary, fixed)
+        if not refit.error < (1 - SLIGHT_GAIN) * fit.error:
             break
         scales = trial
         fit = refit
         fixed = None
-    return rescaled(scales) if fit.held_out.log_loss < to_beat else None
+    if fit.held_out.log_loss >= to_beat:
+        return None
+    return replace(basis, scale=basis.scale * scales[owners])
 
 # %% ../../nbs/engine/choices/relevance.ipynb #60ee263d
 def sparse_draw(

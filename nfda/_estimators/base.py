@@ -278,7 +278,7 @@ class Discriminant(
             )
         return np.array([str(name) for name in np.asarray(names)], dtype=object)
 
-    def _linear_rule(self) -> LinearRule:
+    def _weighted_rule(self) -> LinearRule | BentRule:
         rule = self._model.rule
         if isinstance(rule, NeighborRule):
             raise ValueError("A vote among neighbours has no weights; fit with n_neighbors=None.")

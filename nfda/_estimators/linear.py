@@ -41,7 +41,7 @@ class LinearDiscriminant(Discriminant[L]):
 
     def _logits(self) -> tuple[Array, Array]:
         """The (K, d) slopes and (K,) intercepts of the classes' logits."""
-        rule = self._linear_rule()
+        rule = self._weighted_rule()
         weights = (rule.weights - (rule.weights @ rule.priors)[:, None]) * (rule.priors > 0)
         slopes = weights.T @ self.components_
         with np.errstate(divide="ignore"):

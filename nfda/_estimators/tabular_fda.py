@@ -144,7 +144,7 @@ class TabularFDA(Discriminant[Model]):
         with progress_bar("TabularFDA", self.verbose) as progress:
             features, which, shares, grouping = encoder._fit(table, rows, progress)
         if isinstance(estimator, SparseDiscriminant) or self._learns_scales():
-            estimator._owners = encoder._encoding.owners  # type: ignore[attr-defined]
+            estimator._owners = encoder._encoding.owners
         if forced.any():
             estimator.set_params(covariates=np.flatnonzero(forced[encoder._encoding.owners]))
         counted = rows.weights[which] * shares  # with the classes' weights

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import _budgets as budgets
-from .._chunks import Array, slices
+from .._chunks import Array, slices, spans
 from .._data.clocks import in_local_time
 from .._data.columns import TEXT, Column, check_kind, plain_name, read_columns
 from .words import Words
@@ -175,13 +175,24 @@ class Encoding:
         found += [feature for words in self.texts for feature in words(columns[words.column]).T]
         return np.array(found).T
 
-    def __call__(self, positions: Array) -> Array:
-        request = f"A table of {len(positions):,} rows and {self.width:,} encoded features"
-        budgets.check_memory(len(positions) * self.width, request, "Use fewer rows or columns.")
-        out = np.empty((len(positions), self.width))
-        spans = list(zip(self.lookups, self.spans(), strict=False))
+    def _room(self, n_rows: int) -> Array:
+        request = f"A table of {n_rows:,} rows and {self.width:,} encoded features"
+        budgets.check_memory(n_rows * self.width, request, "Use fewer rows or columns.")
+        return np.empty((n_rows, self.width))
+
+    def of_rows(self, columns: Sequence[Column], rows: Array) -> Array:
+        """The features of these rows, without holding the positions of all at once."""
+        out = self._room(len(rows))
+        for part in spans(len(rows), budgets.rows_that_fit(self.width)):
+            some = [column.take(rows[part]) for column in columns]
+            self(self.positions(some), out[part])
+        return out
+
+    def __call__(self, positions: Array, out: Array | None = None) -> Array:
+        out = self._room(len(positions)) if out is None else out
+        blocks = list(zip(self.lookups, self.spans(), strict=False))
         for rows in slices(len(positions), 1):
-            for (lookup, (_, span)), column in zip(spans, positions[rows].T, strict=False):
+            for (lookup, (_, span)), column in zip(blocks, positions[rows].T, strict=False):
                 out[rows, span] = hats(column, lookup.slots.count) @ lookup.table
         of_words = positions[:, len(self.lookups) :]
         out[:, out.shape[1] - of_words.shape[1] :] = of_words
