@@ -67,7 +67,7 @@ def learned_gates(
     values = targets.values(sample)
     values = (values / np.sqrt(np.mean(shares @ values**2))).astype(np.float32)
 
-    width = min(int(4 * n_rows ** (1 / 3) * values.shape[1] ** 0.5), budgets.SMALL_SIDE)
+    width = min(int(4 * (n_rows * values.shape[1] ** 2) ** (1 / 3)), budgets.SMALL_SIDE)
     owners = np.r_[owners, owners.max() + 1]  # the constant is a column too
     net = starting_layers(owners, width, values.shape[1], rng)
     data = ((U[batch], values[batch]) for batch in batches(shares, rng))
