@@ -83,7 +83,7 @@ def network_model(
 
     gates = lift.user_gates if s.given is None else s.given
     if gates is not None:
-        plan = replace(plan, n_gates=gates.shape[1])  # a narrow lift has more than its shape says
+        plan = replace(plan, n_gates=gates.shape[1])  # the narrow lift's shape does not say
     solved = solution.penalty, gates, certificate, plan.solver, solution.n_iter
     statistics = describe(summary, solution.embedded, solution.axes, products)
     return NetworkModel(embedding, rule, *solved, statistics=statistics, plan=plan)
