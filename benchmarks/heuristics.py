@@ -112,7 +112,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     },
     "`TabularFDA`, large": {
         "learned gates": {"budgets.LEARNING_ROWS": np.inf},
-        "evening out their inputs": {"choices.learned.WHITENING_FLOOR": 1e9},
+        "evening out their inputs": {"choices.metric.WHITENING_FLOOR": 1e9},
         "decay in their descent": {"solvers.descent.REMEMBERED_PASSES": np.inf},
     },
 }

@@ -29,7 +29,7 @@ def _column_importance(model: TabularFDA, X: Any) -> Array:
     if n_rows < 2:
         raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
     fitted = model._model.embedding, model.encoder_._encoding
-    return column_importance(*fitted, features, np.ones(n_rows), np.arange(n_rows))
+    return column_importance(*fitted, features, np.ones(n_rows), n_rows)
 
 
 def _feature_importance(model: Discriminant[Any], X: Any) -> Array:

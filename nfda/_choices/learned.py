@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _budgets as budgets
-from .metric import matrix_power, normalised
+from .metric import evening, normalised
 from .._chunks import Array, slices
 from .._data.rows import ArrayRows, Remote, Sample
 from .._data.samples import class_quotas, row_keys
@@ -19,7 +19,6 @@ from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis
 from .._features.neurons import NeuronLift
-from .._solvers.decay.sliding import WHITENING_FLOOR
 from .._solvers.descent import batches, descend, starting_layers
 from .._solvers.ridge.problem import Targets
 from .._thresholds import FOLDS, NEGLIGIBLE
@@ -45,19 +44,14 @@ def set_aside(sample: Sample, grouped: bool) -> Array | None:
     return place < np.maximum(quotas, LEAST_CLASS_ROWS)[codes]
 
 # %% ../../nbs/engine/choices/learned.ipynb #c7c03cbe
-def _evened(pilot: Sample, basis: Basis) -> Basis:
-    covariance = np.cov(basis(pilot.X).T, aweights=pilot.weights / pilot.weights.max())
-    root = matrix_power(np.atleast_2d(covariance) + NEGLIGIBLE, WHITENING_FLOOR, -0.25)
-    return normalised(basis.then(root), pilot)
-
-
 def learned_gates(
     rows: ArrayRows, sample: Sample, basis: Basis, targets: Targets, owners: Array, seed: int
 ) -> Array:
     """Neurons on the centred columns. The sample holds positions among the rows."""
     rng = np.random.default_rng(seed)
     pilot = sample.at_most(budgets.TUNING_ROWS, LEAST_CLASS_ROWS)
-    basis = _evened(replace(pilot, X=rows.X[pilot.X]), basis)
+    pilot = replace(pilot, X=rows.X[pilot.X])
+    basis = normalised(basis.then(evening(basis(pilot.X), pilot.weights)), pilot)
     sample = sample.take(np.argsort(sample.keys, kind="stable"))  # whatever the classes' names
     n_rows = len(sample.codes)
     U = np.ones((n_rows, basis.rank + 1), np.float32)

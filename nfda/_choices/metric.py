@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ROW_NORM', 'BIAS_SPREAD', 'ROWS_PER_ENTRY', 'USEFUL_ERROR', 'STRETCH_FLOOR', 'FIRST_BETA', 'column_basis',
-           'normalised', 'FirstFit', 'kernel_fit', 'first_fit', 'matrix_power', 'learned_scaling']
+           'normalised', 'FirstFit', 'kernel_fit', 'first_fit', 'evening', 'learned_scaling']
 
 # %% ../../nbs/engine/choices/metric.ipynb #2272df18
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from .._solvers.ridge.leave_one_out import DualRidge
 from .._solvers.ridge.penalty import penalty_grid, walk_penalty
 from .._solvers.ridge.problem import Judged, Penalty
 from .._solvers.ridge.scores import HeldOut, class_targets
-from .._thresholds import CLEAR_GAIN, NEARLY_ALL, SLIGHT_GAIN
+from .._thresholds import CLEAR_GAIN, NEARLY_ALL, NEGLIGIBLE, SLIGHT_GAIN
 from ..theory import with_ones
 
 # %% ../../nbs/engine/choices/metric.ipynb #8214e1b2
@@ -116,10 +116,16 @@ def first_fit(sample: Sample, basis: Basis, summary: Summary) -> FirstFit:
     return kernel_fit(tamed(features - median, reach), sample, summary)
 
 
-def matrix_power(matrix: Array, floor: float, power: float) -> Array:
+def _root(matrix: Array, floor: float, power: float) -> Array:
     """A power of a symmetric matrix, once its eigenvalues average 1 and are raised by `floor`."""
     values, axes = np.linalg.eigh(matrix)
     return axes * (np.abs(values) / values.mean() + floor) ** power @ axes.T
+
+
+def evening(features: Array, weights: Array) -> Array:
+    """The symmetric map that replaces the principal deviations by their square roots."""
+    covariance = np.atleast_2d(np.cov(features.T, aweights=weights / weights.max()))
+    return _root(covariance + NEGLIGIBLE, WHITENING_FLOOR, -0.25)
 
 
 def learned_scaling(sample: Sample, basis: Basis, summary: Summary) -> Basis:
@@ -139,12 +145,11 @@ def learned_scaling(sample: Sample, basis: Basis, summary: Summary) -> Basis:
     if fit.error > USEFUL_ERROR:
         return basis
     if entries >= basis.rank * (basis.rank + 1) / 2:
-        covariance = np.cov(fit.features.T, aweights=pilot.weights / pilot.weights.max())
-        white = normalised(basis.then(matrix_power(covariance, WHITENING_FLOOR, -0.25)), sample)
+        white = normalised(basis.then(evening(fit.features, pilot.weights)), sample)
         other = first_fit(pilot, white, summary)
         if other.error < (1 - CLEAR_GAIN) * fit.error:
             J = other.squared_gradients(whole=True)
-            return normalised(white.then(matrix_power(J, STRETCH_FLOOR, 0.25)), sample)
+            return normalised(white.then(_root(J, STRETCH_FLOOR, 0.25)), sample)
     diagonal = fit.squared_gradients()
     stretch = (diagonal / diagonal.mean() + STRETCH_FLOOR) ** 0.25
     return normalised(replace(basis, scale=basis.scale * stretch), sample)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._chunks import Array, Matrix
-from .._compute import HOST, Compute
+from .._compute import HOST, Compute, rectified
 from .._data.rows import Rows
 from .embeddings import DenseNetwork, network_on
 from .lift import Lifted, Memo, picked
@@ -40,7 +40,7 @@ class NeuronLift(Gates):
         self, X: Matrix, compute: Compute = HOST, memo: Memo | None = None, rows: Any = ...
     ) -> Lifted:
         centred = self.basis.centred(picked(X, rows), compute)
-        hidden = compute.xp.clip(self._inputs(centred), min=0.0)
+        hidden = rectified(self._inputs(centred))
         features = compute.xp.concat([self.basis.features(centred), hidden], axis=1)
         return Factors(compute.put(np.ones((features.shape[0], 1))), features)
 

@@ -17,19 +17,20 @@ from .._plan import Effort
 
 # %% ../../nbs/engine/model/importance.ipynb #27c54ddf
 def column_importance(
-    embedding: Embedding, encoding: Encoding, features: Array, weights: Array, picked: Array
+    embedding: Embedding, encoding: Encoding, features: Array, weights: Array, n_first: int
 ) -> Array:
-    """Shares that sum to 1, from the gradients at the `picked` rows and the spread of all."""
+    """Shares that sum to 1, from the gradients at the first rows and the spread of all."""
     shares = weights / weights.sum()
     blocks = [
         (part.column, span, np.atleast_2d(np.cov(features[:, span].T, ddof=0, aweights=shares)))
         for part, span in encoding.spans()
     ]
     squares = np.zeros(len(encoding.kinds))
-    for part in slices(len(picked), max(encoding.width, Effort().most_gates)):
-        rows = picked[part]
-        for gradient in embedding.gradients(features[rows]):
-            rooted = gradient * np.sqrt(shares[rows, None])
+    first = features[:n_first]
+    roots = np.sqrt(shares[:n_first, None])
+    for rows in slices(len(first), max(encoding.width, Effort().most_gates)):
+        for gradient in embedding.gradients(first[rows]):
+            rooted = gradient * roots[rows]
             for column, span, covariance in blocks:
                 squares[column] += np.vdot(rooted[:, span] @ covariance, rooted[:, span])
     importance = np.sqrt(np.maximum(squares, 0))
@@ -43,5 +44,5 @@ def relevance(embedding: Embedding, encoding: Encoding, features: Array, weights
     _, first, copies = np.unique(hashes[rows], return_index=True, return_inverse=True)
     some = slice(budgets.SKETCH_SIZE)
     totals = np.bincount(copies, weights[rows])[some]
-    picked = np.arange(min(len(totals), budgets.PILOT_ROWS))
-    return column_importance(embedding, encoding, features[rows[first[some]]], totals, picked)
+    distinct = features[rows[first[some]]]
+    return column_importance(embedding, encoding, distinct, totals, budgets.PILOT_ROWS)

@@ -68,7 +68,8 @@ def network_model(
         embedding = distinct.run(recover_by_program, embedding, s.recovery == "min_norm")
     network = embedding.plain
     linear = fit_rule(solution, summary, priors)
-    rule: Rule = bent_rule(linear, solution, summary) if s.effort.bends else linear
+    bends = s.effort.bends and not s.n_neighbors  # a vote falls back on the linear rule
+    rule: Rule = bent_rule(linear, solution, summary) if bends else linear
 
     outputs = products = None
     if s.n_neighbors and isinstance(source, ArrayRows):

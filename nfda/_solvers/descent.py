@@ -39,7 +39,7 @@ def error_gradients(net: Layers, U: Array, targets: Array, owners: Array) -> Lay
 
 # %% ../../nbs/engine/solvers/descent.ipynb #5062db06
 BATCH_ROWS = 256  # the products then outweigh the cost of a step
-PEAK_RATE = 0.03  # a fifth of a starting weight; half or twice as much scores alike
+PEAK_RATE = 0.03  # a fifth of a starting weight; half or twice it costs 0.002 in log loss
 REMEMBERED_PASSES = 2  # at the peak rate: what the batches do not renew fades in that time
 
 
