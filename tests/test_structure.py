@@ -3,6 +3,8 @@
 import ast
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from importlib.util import resolve_name
 from itertools import pairwise
@@ -188,3 +190,15 @@ def test_the_workflow_tries_every_floor():
     floors = [line.split(">=") for line in needed if ">=" in line]
     pins = [f"{name}=={floor if '.' in floor else floor + '.0'}.*" for name, floor in floors]
     assert (root / "tools" / "floors.txt").read_text().splitlines()[1:] == pins
+
+
+def test_no_folder_of_notebooks_is_mistaken_for_a_package():
+    """A notebook's folder is on its path, and libraries probe for optional packages by name."""
+    folders = sorted({str(notebook.parent) for notebook in ROOT.glob("nbs/**/*.ipynb")})
+    script = (
+        f"import sys; sys.path += {folders}\n"
+        "import cvxpy, dask.array, dask.dataframe, distributed, matplotlib.pyplot, nfda, onnx\n"
+        "print([getattr(module, '__path__', '') for module in list(sys.modules.values())])"
+    )
+    paths = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    assert b"dask" in paths and str(ROOT / "nbs").encode() not in paths

@@ -18,9 +18,9 @@ from numpy.typing import ArrayLike
 from .._checks import check_number
 from .._chunks import Array
 from .._features.design import Design
-from .._solvers.sparse.lasso import DEFAULT_ALPHA, solve_group, solve_log
-from .._solvers.sparse.logdet import logdet_ceiling, solve_logdet
-from .._solvers.sparse.sequential import solve_diagonal, solve_sda
+from .._solvers.row_sparse.lasso import DEFAULT_ALPHA, solve_group, solve_log
+from .._solvers.row_sparse.logdet import logdet_ceiling, solve_logdet
+from .._solvers.row_sparse.sequential import solve_diagonal, solve_sda
 from .._thresholds import EXACT, ROUGH
 from ..theory._lasso import row_norms
 

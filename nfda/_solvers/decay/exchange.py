@@ -24,8 +24,8 @@ from nfda._solvers.decay.sliding import (
     with_variances,
 )
 from .sphere import search_sphere
-from ..sparse.gram_lasso import gram_lasso
-from ..sparse.lasso import NEW_COLUMNS
+from ..row_sparse.gram_lasso import gram_lasso
+from ..row_sparse.lasso import NEW_COLUMNS
 from ..._thresholds import ROUGH, TIED
 from ...theory import quadratic_neurons
 from ...theory._lasso import row_norms

@@ -13,7 +13,7 @@ import numpy as np
 from ... import _budgets as budgets
 from ..._chunks import Array, mapped, slices
 from ..._progress import Progress
-from ..sparse.lasso import NEW_COLUMNS, largest
+from ..row_sparse.lasso import NEW_COLUMNS, largest
 from ..._thresholds import NEGLIGIBLE
 from ...theory._decay import box_bounds, cube_faces, halved
 
