@@ -6,6 +6,7 @@ from nfda._estimators.compact_fda import CompactFDA
 from nfda._estimators.fisher_lda import FisherLDA
 from nfda._estimators.loading import load
 from nfda._estimators.neural_fda import NeuralFDA
+from nfda._estimators.patch_fda import ImageFDA, SeriesFDA
 from nfda._estimators.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from nfda._estimators.tabular_fda import TabularFDA
 from nfda._fisher.ratio import fisher_ratio
@@ -17,9 +18,11 @@ __all__ = [
     "ColumnEncoder",
     "CompactFDA",
     "FisherLDA",
+    "ImageFDA",
     "Network",
     "NeuralFDA",
     "PenalizedLDA",
+    "SeriesFDA",
     "SparseLDA",
     "SparseLDACV",
     "TabularFDA",

@@ -45,8 +45,10 @@ def _tuned_penalty(sample: Sample, lift: Lift, targets: Targets) -> Penalty:
     return replace(penalty, provisional=not pilot.complete)
 
 
-def choose_penalty(s: Settings, lift: Lift, targets: Targets, tuning: Remote[Sample]) -> Penalty:
-    return tuning.run(_tuned_penalty, lift, targets) if s.beta == "auto" else Penalty(float(s.beta))
+def choose_penalty(
+    beta: float | str, lift: Lift, targets: Targets, tuning: Remote[Sample]
+) -> Penalty:
+    return tuning.run(_tuned_penalty, lift, targets) if beta == "auto" else Penalty(float(beta))
 
 
 def _planned_gates(s: Settings, rows: Rows, summary: Summary, basis: Basis) -> int:

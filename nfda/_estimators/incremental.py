@@ -15,17 +15,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from .._checks import NoWeight, check_choice, check_number, resolve_priors, unmatched_labels
+from .._checks import NoWeight, check_choice, resolve_priors, unmatched_labels
 from .._chunks import Array
 from .._compute import Compute, compute_for
 from .._data.cluster import is_dask
 from .._data.rows import Rows
 from .._data.summary import Summary, summarise, warn_about_columns
-from .base import Discriminant, NeedsRefit, all_or_nothing
+from .base import Penalised, all_or_nothing
 from .._features.lift import Lift
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
-from .._plan import Plan
 from .._solvers.ridge.streams import Stream, stream_of
 from ..theory._labels import check_labels
 
@@ -69,7 +68,7 @@ def _all_classes(new: Array, declared: ArrayLike | None, earlier: Checkpoint | N
     return allowed
 
 
-class Incremental(Discriminant[M]):
+class Incremental(Penalised[M]):
     """An estimator that can also be fitted from a `Stream`."""
 
     _frozen: tuple[str, ...] = ("within",)  # settings that the statistics depend on
@@ -83,25 +82,8 @@ class Incremental(Discriminant[M]):
             )
         return compute
 
-    @property
-    def plan_(self) -> Plan:
-        if self._model.plan is None:
-            raise NeedsRefit
-        return self._model.plan
-
-    @property
-    def beta_(self) -> float:
-        return self._model.penalty.beta
-
-    @property
-    def beta_curve_(self) -> Array:
-        if self._model.penalty.curve is None:
-            raise AttributeError(f"This {type(self).__name__} has no beta_curve_.")
-        return self._model.penalty.curve
-
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_number("beta", self.beta, 0, also=["auto"])
         check_choice("standardize", self.standardize, ["auto", True, False])
         check_choice("within", self.within, ["pooled", "summed"])
 

@@ -12,7 +12,6 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
 from nfda._checks import (
     ClassWeight,
@@ -23,6 +22,7 @@ from nfda._checks import (
     check_number,
     check_poly_coef,
     resolve_components,
+    seed_of,
 )
 from .._choices.lifting import choose_lift, choose_penalty, stream_lift, warn_of_drift
 from .._choices.settings import Settings, checked_plan, refuse_early, sizes_of
@@ -177,7 +177,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         compute = self._compute(X)
         rows = self._start_fit(X, y, sample_weight, groups)
         s = self._settings(rows.shape[1])
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         width = resolve_components(self.n_components, len(rows.classes))
         refuse_early(s, rows, compute)
         with progress_bar("NeuralFDA", self.verbose) as rows.progress, threads_for_chunks():
@@ -186,7 +186,7 @@ class NeuralFDA(Incremental[NetworkModel]):
             lift, tuning = choose_lift(s, rows, summary, targets, seed)
             sizes = sizes_of(rows, summary.n_distinct, lift.basis.rank)
             plan = checked_plan(s, sizes, compute, lift.shape)
-            penalty = choose_penalty(s, lift, targets, tuning)
+            penalty = choose_penalty(s.beta, lift, targets, tuning)
             problem = Problem(rows, summary, lift, targets, compute)
             solution = solve(problem, plan, penalty, tuning, s.max_iter)
             rows.progress.report("recovering and certifying")
@@ -194,7 +194,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         self._fitted = self._for_every_label(model, rows.classes)
 
     def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
-        return stream_lift(self._settings(rows.shape[1]), rows, summary, self._seed())
+        return stream_lift(self._settings(rows.shape[1]), rows, summary, seed_of(self.random_state))
 
     def _solve_stream(self, stream: Stream, priors: Array, names: Array | None) -> NetworkModel:
         summary = stream.summary
@@ -256,9 +256,6 @@ class NeuralFDA(Incremental[NetworkModel]):
         elif not isinstance(self.gates, str):
             values.update(gates="given", given=check_gates(self.gates, n_features))
         return Settings(**{name: values[name] for name in signature(Settings).parameters})
-
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
     def _needs_rows(self) -> str | None:
         if self.n_neighbors is not None:

@@ -78,7 +78,10 @@ def network_model(
         rule = _voting_rule(points, source, s.n_neighbors, linear)
     elif isinstance(source, Rows):
         outputs, products = run_network(network, source, s.within, None, compute)
-    scope = describe_scope(lift, solution.penalty.beta, s.gates == "all")
+    family = "all two-layer ReLU networks" if s.gates == "all" else lift.family
+    if lift.truncated:
+        family += f", on the {lift.basis.rank} input directions kept"
+    scope = describe_scope(family, solution.penalty.beta)
     allowed = DEFAULT_GAP if s.tol is None or outputs is None else s.tol
     certificate = certify(solution, outputs, network.n_neurons, scope, allowed)
 
