@@ -8,11 +8,11 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'GPU_CHU
            'PILOT_ROWS', 'LEAST_SAMPLE', 'LEARNING_ROWS', 'LEARNING_CLASS_ROWS', 'DUAL_ROWS', 'COSTLY_GATES',
            'STREAM_FEATURES', 'STREAM_GATES', 'PROGRAM_ROWS', 'PROGRAM_COEFFICIENTS', 'LEAST_NEURONS', 'MOST_NEURONS',
            'PATH_ROWS', 'LEAST_HELD_ROWS', 'SPAN_OPERATIONS', 'SPHERE_WORK', 'AUTOMATIC_BOXES_PER_ROW', 'SPHERE_RANK',
-           'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'POOLED_FEATURES',
-           'SERIES_RANK', 'DILATIONS', 'CHANNEL_WINDOWS', 'WINDOW_CHANNELS', 'SHOWN_POINTS', 'ENCODED_WIDTH',
-           'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS', 'MOST_LEVELS',
-           'WIDEST_COVARIANCE', 'NARROW_RANK', 'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE', 'rows_that_fit',
-           'group_limits', 'memory_limit', 'check_memory']
+           'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'SERIES_FEATURES',
+           'IMAGE_FEATURES', 'SERIES_RANK', 'DILATIONS', 'CHANNEL_WINDOWS', 'WINDOW_CHANNELS', 'SHOWN_POINTS',
+           'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS',
+           'MOST_LEVELS', 'WIDEST_COVARIANCE', 'NARROW_RANK', 'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE',
+           'rows_that_fit', 'group_limits', 'memory_limit', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -73,7 +73,8 @@ CHEAP_SPHERE_ROWS = 5000
 CHEAP_SQUARE_RANK = 256  # the same for squares
 
 # Patches
-POOLED_FEATURES = 4096  # their normal equations take 134 MB; one channel of a series gets half
+SERIES_FEATURES = 2048  # and twice as many for several channels; more buy little for their time
+IMAGE_FEATURES = 3072  # their normal equations then cost about as much as one pass of the filters
 SERIES_RANK = 3  # directions for each gate: more gates are worth more than further ones
 DILATIONS = 10  # more leave each too few gates
 CHANNEL_WINDOWS = 32  # for several channels

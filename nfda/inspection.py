@@ -15,8 +15,10 @@ from ._chunks import Array, Matrix, dense, slices
 from ._data.columns import numbers_needed
 from ._data.names import validate_data
 from ._estimators.base import Discriminant
+from ._estimators.patch_fda import PatchFDA
 from ._estimators.tabular_fda import TabularFDA
 from ._features.embeddings import LinearMap, RayNetwork
+from ._model.evidence import contest, evidence
 from ._model.importance import column_importance
 from ._pipelines import Chain, fitted_chain
 from ._plan import Effort
@@ -34,7 +36,10 @@ def _column_importance(model: TabularFDA, X: Any) -> Array:
 
 def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
     embedding = model._model.embedding
-    X = validate_data(model, X, reset=False, accept_sparse="csr", ensure_min_samples=2)
+    if isinstance(model, PatchFDA):
+        X = model._new_rows(X).X
+    else:
+        X = validate_data(model, X, reset=False, accept_sparse="csr", ensure_min_samples=2)
     origin = dense(X[:1])
     sums = np.zeros((3, X.shape[1]))
     for part in slices(X.shape[0], max(X.shape[1], Effort().most_gates)):
@@ -79,19 +84,28 @@ def _average_slopes(network: Network, X: Array, baseline: Array) -> Array:
     return (np.maximum(start, 0) + np.maximum(end, 0)) / np.where(lengths > 0, lengths, 1)
 
 
-def _attributions(model: Discriminant[Any], X: Matrix, baseline: Array) -> Array:
-    rule = model._weighted_rule()
+def _evidence(chain: Chain, X: Any, baseline: Any, target: Any) -> Any:
+    network = chain.last._model.embedding
+    signals = chain.last._new_rows(chain.inputs(X))
+    Z = network(signals)
+    towards = contest(chain.last._weighted_rule(), chain.last.classes_, Z, 0 * Z[:1], target)[2]
+    found = evidence(network, signals, towards)
+    if baseline is None:
+        return found if signals.frame.ragged else np.array(found)
+    origin = chain.last._new_rows(chain.inputs(baseline))
+    if origin.shape[0] != 1 or origin.frame != signals.frame:
+        raise ValueError("baseline must be one row like X[:1], and all rows of X of its length.")
+    return np.subtract(found, evidence(network, origin[np.zeros(len(Z), int)], towards))
+
+
+def _attributions(model: Discriminant[Any], X: Matrix, baseline: Array, target: Any) -> Array:
     embedding = model._model.embedding
-    if np.count_nonzero(rule.priors) < 2:
-        raise ValueError("The priors leave only one class, so there are no odds to explain.")
     network = None if isinstance(embedding, LinearMap) else cast(RayNetwork, embedding).plain
     start = embedding(baseline)
     out = np.empty(X.shape)
     for part in slices(X.shape[0], max(X.shape[1], network.n_neurons if network else 0)):
         rows = dense(X[part])
-        Z = embedding(rows)
-        ranks = np.argsort(-rule(Z), axis=1, kind="stable")
-        towards = rule.chords(Z, start, ranks[:, 0]) - rule.chords(Z, start, ranks[:, 1])
+        towards = contest(model._weighted_rule(), model.classes_, embedding(rows), start, target)[2]
         if network is None:
             slopes = towards @ cast(LinearMap, embedding).weights.T
         else:
@@ -111,13 +125,19 @@ def _features(chain: Chain, X: Any) -> Matrix:
         return validate_data(model, X, reset=False, accept_sparse="csr")
 
 
-def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array:
+def attributions(
+    model: BaseEstimator, X: Any, *, baseline: Any = None, target: Any = None
+) -> Array:
     """What each feature added to each row's predicted class, against the next likeliest.
 
     A row's attributions sum to the log odds of those two classes at the row, less the log odds
     of the same two at the baseline. They are exact integrated gradients of the network; a
     `TabularFDA`'s bent rule is replaced by its chord, which keeps that sum. They say what the model
     does, not what causes what.
+
+    For a `SeriesFDA` or an `ImageFDA`, each patch's exact part of the log odds is spread over the
+    points that it spans. The result is laid out as X is, and the default baseline is the mean of
+    the embedded training rows.
 
     Parameters
     ----------
@@ -126,6 +146,9 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     baseline : array-like of shape (1, n_features), default=None
         A row in the form of X. By default the mean of the training rows, under their sample and
         class weights, taken after any encoding or earlier steps.
+    target : label, default=None
+        The class to explain in every row, against the likeliest of the others. By default each
+        row's own likeliest.
 
     Returns
     -------
@@ -134,6 +157,8 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
     """
     chain = fitted_chain(model)
     last = chain.last
+    if isinstance(last, PatchFDA):
+        return _evidence(chain, X, baseline, target)
     if baseline is None:
         origin = last.mean_[None] if hasattr(last, "mean_") else last._statistics.mean[None]
     else:
@@ -143,7 +168,7 @@ def attributions(model: BaseEstimator, X: Any, *, baseline: Any = None) -> Array
             raise ValueError(f"baseline must be one row like X[:1]. {error}") from error
     if len(origin) != 1:
         raise ValueError(f"baseline must be one row, got {len(origin)}.")
-    found = _attributions(last, _features(chain, X), origin)
+    found = _attributions(last, _features(chain, X), origin, target)
     if isinstance(last, TabularFDA):
         by_column = np.zeros((len(found), last.n_features_in_))
         for part, span in last.encoder_._encoding.spans():

@@ -6,7 +6,7 @@
 __all__ = ['Generator', 'WHITENING', 'RESOLUTION', 'some_patches', 'leading_pairs', 'draw_bank']
 
 # %% ../../nbs/engine/choices/filters.ipynb #c6a679d6
-from math import prod
+from math import ceil, prod
 from typing import TypeAlias
 
 import numpy as np
@@ -26,8 +26,12 @@ RESOLUTION = 0.001  # of a gate's spread: finer ones would cut through clumps of
 
 def some_patches(window: Window, maps: list[Array], rng: Generator) -> Array:
     """(inputs, a few thousand)."""
-    patches = np.hstack([window.patches(each)[:-1] for each in maps])
-    return patches[:, rng.integers(patches.shape[1], size=budgets.TUNING_ROWS)]
+    per_row = ceil(budgets.TUNING_ROWS / sum(each.shape[1] for each in maps))
+    found = []
+    for each in maps:
+        patches = window.patches(each)[:-1]
+        found.append(patches[:, rng.integers(patches.shape[1], size=per_row * each.shape[1])])
+    return np.hstack(found)
 
 
 def _principal(patches: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ __all__ = ['LARGEST_NEURON', 'Recipe', 'channel_basis', 'series_windows', 'image
 # %% ../../nbs/engine/choices/patches.ipynb #bf54872f
 from dataclasses import replace
 from functools import reduce
-from math import ceil, prod
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +75,9 @@ def image_stem(maps: list[Array], size: int, rng: Generator) -> Stem:
     n_channels, _, *extent = maps[0].shape
     window = Window(np.arange(n_channels), (size, size))
     filters = leading_pairs(some_patches(window, maps, rng), 8 if n_channels == 1 else 16)
-    side = min(extent)
-    return Stem(window, filters, max(min(4, side // 7), ceil(side / 16)))
+    short = int(np.clip(min(extent) // 4, min(7, *extent), 16))
+    down, across = (min(length * short // min(extent), 16 * short) for length in extent)
+    return Stem(window, filters, (down, across))
 
 
 def image_window(maps: Array) -> Window:
@@ -97,7 +98,9 @@ def _evened(lift: PatchLift, sample: Sample, compute: Compute) -> PatchLift:
     return replace(lift, scale=1 / np.sqrt(len(variances)) / np.concatenate(spreads))
 
 
-def _rank_and_gates(frame: Frame, windows: list[Window], recipe: Recipe) -> tuple[int | None, int]:
+def _rank_and_gates(
+    frame: Frame, basis: Basis, windows: list[Window], recipe: Recipe
+) -> tuple[int | None, int]:
     whole = max(window.n_inputs for window in windows)
     if recipe.max_rank == "auto":
         rank = min(budgets.SERIES_RANK, whole) if frame.is_series else None
@@ -105,8 +108,9 @@ def _rank_and_gates(frame: Frame, windows: list[Window], recipe: Recipe) -> tupl
         rank = whole if recipe.max_rank is None else min(int(recipe.max_rank), whole)
     if recipe.n_gates != "auto":
         return rank, int(recipe.n_gates)
-    single = frame.is_series and all(len(window.channels) == 1 for window in windows)
-    width = budgets.POOLED_FEATURES // (2 if single else 1)
+    width = budgets.IMAGE_FEATURES
+    if frame.is_series:
+        width = budgets.SERIES_FEATURES * min(basis.rank, 2)
     return rank, max(len(windows), width // (prod(windows[0].regions) * (1 + (rank or 0))))
 
 
@@ -118,10 +122,13 @@ def patch_lift(
     area = frame.shape[1] if frame.is_series else prod(frame.shape[:2]) // 8  # pixels are pooled
     n_shown = max(FAIR_SAMPLE, budgets.SHOWN_POINTS // max(area, 1))
     shown = signals[rng.permutation(len(sample.codes))[:n_shown]]
+    request = f"Cutting one row of shape {frame.shape} into patches"
+    taps = recipe.patch_size ** (1 if frame.is_series else 2)
+    budgets.check_memory(4.0 * taps * signals.shape[1], request, "Resample X, or cut it up.")
     front = Front(basis)
     maps = [each for _, each in front.each(np.asarray, shown)]
     if frame.is_series:
-        most = budgets.POOLED_FEATURES if recipe.n_gates == "auto" else int(recipe.n_gates)
+        most = budgets.CHANNEL_WINDOWS if recipe.n_gates == "auto" else int(recipe.n_gates)
         length = int(np.median(signals.lengths))
         windows = series_windows(basis.rank, length, recipe.patch_size, most, rng)
     else:
@@ -129,13 +136,17 @@ def patch_lift(
         front = Front(basis, stem)
         maps = list(map(stem, maps))
         windows = [image_window(maps[0])]
-    rank, n_gates = _rank_and_gates(frame, windows, recipe)
+    rank, n_gates = _rank_and_gates(frame, basis, windows, recipe)
     banks = []
     for place, window in enumerate(windows):
         count = len(range(place, n_gates, len(windows)))
         patches = some_patches(window, maps, rng)
         banks.append(draw_bank(window, patches, count, rank, frame.is_series, rng))
-    return _evened(PatchLift(frame, front, banks), sample, compute)
+    lift = PatchLift(frame, front, banks)
+    request = f"Lifting the patches to {lift.shape[0]:,} features"
+    size = (len(sample.codes) + budgets.PRODUCT_ROWS) * float(lift.shape[0])
+    budgets.check_memory(4 * size, request, "Lower n_gates or max_rank.", compute.memory)
+    return _evened(lift, sample, compute)
 
 # %% ../../nbs/engine/choices/patches.ipynb #59feafa5
 LARGEST_NEURON = 1e11  # a pair then keeps five digits on a patch, and its errors average out

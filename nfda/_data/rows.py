@@ -232,7 +232,9 @@ class ArrayRows(Rows):
     ) -> T:
         thin = center is not None and compute.on_host
         width = max(width, row_cost(self.X, center) if thin else self.shape[1])
-        parts = slices(self.shape[0], width, budgets.BLOCK_ROWS)
+        # Each block costs a merge, so it may as well be as large as its result.
+        least = min(max(result_size // width, budgets.BLOCK_ROWS), budgets.CHUNK_ROWS)
+        parts = slices(self.shape[0], width, least)
         parts = spans(self.shape[0], compute.chunks * parts[0].stop)
         # Threads would each hold one more of anything large.
         small = max(result_size, budgets.BLOCK_ROWS * width) <= budgets.CHUNK_ENTRIES

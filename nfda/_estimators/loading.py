@@ -13,6 +13,7 @@ from .column_encoder import ColumnEncoder
 from .compact_fda import CompactFDA
 from .fisher_lda import FisherLDA
 from .neural_fda import NeuralFDA
+from .patch_fda import ImageFDA, SeriesFDA
 from .sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from .tabular_fda import TabularFDA
 from .._io.format import Saved, read_estimator
@@ -26,7 +27,7 @@ def _restored(value: object, path: str | os.PathLike[str]) -> Any:
     if not isinstance(value, Saved):
         return value
     kinds: dict[str, type] = {kind._saved_as: kind for kind in ESTIMATORS}
-    kinds[ColumnEncoder._saved_as] = ColumnEncoder
+    kinds.update({kind._saved_as: kind for kind in (ColumnEncoder, ImageFDA, SeriesFDA)})
     if value.estimator not in kinds:
         raise ValueError(f"{path} holds a {value.estimator!r}, unknown here. Upgrade nfda.")
     parameters = {name: _restored(part, path) for name, part in value.parameters.items()}

@@ -11,12 +11,12 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 if TYPE_CHECKING:
-    pass
+    from onnx import ModelProto
 from nfda._checks import (
     ClassWeight,
     Priors,
@@ -36,6 +36,7 @@ from .._data.signals import Signals, read_images, read_series
 from .._data.summary import check_variation, summarise
 from .base import Penalised
 from .._features.convolutions import PatchNetwork
+from .._io.onnx_patches import patches_to_onnx
 from .._model.certificate import Certificate
 from .._model.patches import patch_model
 from .._model.records import PatchModel
@@ -103,6 +104,22 @@ class PatchFDA(Penalised[PatchModel]):
     def certificate_(self) -> Certificate:
         return self._model.certificate
 
+    def to_onnx(self, dtype: DTypeLike = np.float32) -> "ModelProto":
+        """Export the fitted model, with ``Conv`` operators. Needs the ``onnx`` package.
+
+        Parameters
+        ----------
+        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+            The type of the input ``X``, which is laid out as in training. The convolutions are
+            in float32 either way.
+
+        Returns
+        -------
+        onnx.ModelProto
+            With outputs ``embedding``, ``probabilities`` and ``label``.
+        """
+        return patches_to_onnx(self._model, self.classes_, dtype)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = False
@@ -111,7 +128,57 @@ class PatchFDA(Penalised[PatchModel]):
 
 # %% ../../nbs/engine/estimators/patch_fda.ipynb #5757ccb9
 class SeriesFDA(PatchFDA):
-    """SERIESDOC"""
+    """A convolutional network that separates classes of series, found without backpropagation.
+
+    It looks for shapes at many scales, wherever they occur. X is (n, length), (n, channels,
+    length), or a list of series that may differ in length. Each channel is standardised as a
+    whole; the series are not normalised one by one.
+
+    Parameters
+    ----------
+    patch_size : int, default=7
+        The taps of a filter. They are spread ever wider, until a patch spans a typical series.
+    n_gates : int or "auto", default="auto"
+        Random gates in all. "auto" is 512, or 1,024 for several channels. More are slower, and
+        usually a little more accurate.
+    max_rank : int, "auto" or None, default="auto"
+        The leading directions of a patch that each gate multiplies, beside a constant. "auto" is
+        3. With None the certificate covers every filter that has one of the gates' patterns.
+    beta : float or "auto", default="auto"
+        The penalty on the lifted weights. "auto" minimises the error of left-out rows.
+    n_components : int, default=None
+        Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn.
+    priors : array-like of shape (n_classes,) or mapping by label, default=None
+        By default the class frequencies. They change predictions, not the embedding.
+    device : str, device object or None, default=None
+        Where the fit's convolutions and factors run, such as "cuda", which needs the extra
+        ``gpu``. None follows X if that is a tensor. The fitted model predicts on the host.
+    random_state : int, RandomState or None, default=None
+        Seeds the gates.
+    verbose : bool or "auto", default="auto"
+        Show a progress bar. "auto" shows it in a terminal or a notebook, after five seconds.
+
+    Attributes
+    ----------
+    network_ : object
+        The ordinary convolutional network. ``transform`` computes the same function.
+    certificate_ : Certificate
+    beta_ : float
+    beta_curve_ : ndarray of shape (2, n_betas)
+        The penalties tried and their estimated errors, if ``beta="auto"``.
+    plan_ : object
+        What "auto" chose, with ``n_gates`` and ``solver``. It prints as a line.
+    means_ : ndarray of shape (n_classes, n_features)
+        Flattened. A series that has ended counts with its last value.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    classes_, priors_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+        The channels times the longest length.
+    feature_names_in_ : ndarray of shape (n_features,)
+        If X had column names.
+    """
 
     _saved_as = "SeriesFDA"
 
@@ -146,7 +213,59 @@ class SeriesFDA(PatchFDA):
 
 # %% ../../nbs/engine/estimators/patch_fda.ipynb #0e8693d1
 class ImageFDA(PatchFDA):
-    """IMAGEDOC"""
+    """A convolutional network that separates classes of images, found without backpropagation.
+
+    A fixed layer of filters finds edges and strokes. Random gates read patches of its output, and
+    the layer above them is solved exactly. X is (n, height, width) or (n, height, width,
+    channels), of any numeric type. New images must have the same shape and the same scale.
+
+    Parameters
+    ----------
+    image_shape : tuple of (height, width) or (height, width, channels), default=None
+        Needed if the rows of X are flat, or if it has very many channels.
+    patch_size : int or "auto", default="auto"
+        The side of the fixed filters, in pixels. "auto" is 5.
+    n_gates : int or "auto", default="auto"
+        Random gates. "auto" makes about 3,000 lifted features, which is 768 gates by default.
+    max_rank : int, "auto" or None, default="auto"
+        What each gate multiplies. "auto" is its own direction alone, which makes it a plain
+        neuron. An int is so many leading directions of the patch, and a constant. None is the
+        whole patch, which widens the certificate but affords few gates, and is less accurate.
+    beta : float or "auto", default="auto"
+        The penalty on the lifted weights. "auto" minimises the error of left-out rows.
+    n_components : int, default=None
+        Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
+    class_weight : mapping by label or "balanced", default=None
+        Multiplies ``sample_weight``, as in scikit-learn.
+    priors : array-like of shape (n_classes,) or mapping by label, default=None
+        By default the class frequencies. They change predictions, not the embedding.
+    device : str, device object or None, default=None
+        Where the fit's convolutions and factors run, such as "cuda", which needs the extra
+        ``gpu``. None follows X if that is a tensor. The fitted model predicts on the host.
+    random_state : int, RandomState or None, default=None
+        Seeds the gates.
+    verbose : bool or "auto", default="auto"
+        Show a progress bar. "auto" shows it in a terminal or a notebook, after five seconds.
+
+    Attributes
+    ----------
+    network_ : object
+        The ordinary convolutional network. ``transform`` computes the same function.
+    certificate_ : Certificate
+    beta_ : float
+    beta_curve_ : ndarray of shape (2, n_betas)
+        The penalties tried and their estimated errors, if ``beta="auto"``.
+    plan_ : object
+        What "auto" chose, with ``n_gates`` and ``solver``. It prints as a line.
+    means_ : ndarray of shape (n_classes, n_features)
+        Flattened.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    classes_, priors_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+        The numbers in one image.
+    feature_names_in_ : ndarray of shape (n_features,)
+        If X had column names.
+    """
 
     _saved_as = "ImageFDA"
 

@@ -158,7 +158,7 @@ class PatchNetwork:
         return self.front.by_row(outputs, self.read(X), compute)
 
     def gradients(self, X: Array) -> Iterator[Array]:
-        raise ValueError("For series and images, use inspection.attributions.")
+        raise ValueError("A convolution reads patches, not columns. Use inspection.attributions.")
 
     def __repr__(self) -> str:
         sizes = f"{self.n_neurons:,} filters in {len(self.banks)} banks, {self.n_outputs} outputs"

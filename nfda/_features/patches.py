@@ -7,6 +7,7 @@ __all__ = ['Bank', 'PatchLift']
 
 # %% ../../nbs/engine/features/patches.ipynb #2bc7772c
 from dataclasses import dataclass, field
+from itertools import repeat
 from math import prod
 from threading import Lock
 from typing import Any
@@ -156,32 +157,32 @@ class PatchLift:
     def network(self, W: Array, mean: Array) -> PatchNetwork:
         """Whose outputs are `(lifted - mean) @ W`, on every row that has been lifted."""
         weights = self.by_bank((W.T * self.scale).T)
-        margins = self.seen or [None] * len(self.banks)
+        margins = self.seen or repeat(None)
         banks = map(Bank.recovered, self.banks, weights, self.by_bank(mean / self.scale), margins)
         return PatchNetwork(self.frame, self.front, list(banks))
 
     @property
     def family(self) -> str:
         first = self.banks[0]
-        width = first.shape[2]
+        down, across = first.window.regions
+        regions = "all positions" if down * across == 1 else f"{down} by {across} regions"
+        family = f"convolutional ReLU networks with these windows, averaged over {regions}, "
         if first.directions is None:
-            family = f"whose {self.n_gates:,} filters are these, which were drawn at random"
+            family += (
+                f"and these {self.n_gates:,} random filters, which are not themselves optimised"
+            )
         else:
-            family = f"whose filters use these {self.n_gates:,} activation patterns on the patches"
+            family += (
+                f"whose filters have these {self.n_gates:,} activation patterns on the patches"
+            )
             if any(bank.shape[2] <= bank.window.n_inputs for bank in self.banks):
                 family += (
-                    ", and where those of one pattern, weighted by the output layer, sum to a "
-                    f"bias and the patch's {width - 1} leading directions alone"
+                    ", where the weighted filters of each pattern add up to a bias and the "
+                    f"patch's {first.shape[2] - 1} leading directions, with no other"
                 )
-        windows = f"in these {len(self.banks)} window(s) of size, dilation, stride and channels"
-        down, across = first.window.regions
-        pooling = (
-            f"{down} by {across} overlapping regions" if down * across > 1 else "all positions"
-        )
-        family = f"convolutional ReLU networks, {windows}, averaged over {pooling}, {family}"
         if stem := self.front.stem:
             family += (
-                f"; above a fixed layer of {stem.filters.shape[1]} filters, a local average and "
-                "a square root, which is not certified"
+                f". They stand on a fixed layer ({stem.filters.shape[1]} filters, a ReLU, a local "
+                "average and a square root), which is not certified"
             )
         return family

@@ -34,18 +34,6 @@ def triangles(length: int, count: int) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _padded(maps: Placed, pads: tuple[Pair, Pair]) -> Placed:
-    """With so many zeros before and after each of the last two axes."""
-    (top, bottom), (left, right) = pads
-    *rest, height, width = maps.shape
-    shape = (*rest, top + height + bottom, left + width + right)
-    if shape == tuple(maps.shape):
-        return maps
-    out = namespace(maps).zeros(shape, dtype=maps.dtype, device=maps.device)
-    out[..., top : top + height, left : left + width] = maps
-    return out
-
-
 @dataclass(frozen=True)
 class Window:
     """Where some filters look, and how their outputs are pooled."""
@@ -62,14 +50,20 @@ class Window:
         return len(self.channels) * prod(self.size)
 
     @property
+    def span(self) -> Pair:
+        """The points from a patch's first tap to its last."""
+        down, across = ((size - 1) * self.dilation + 1 for size in self.size)
+        return down, across
+
+    @property
     def pads(self) -> tuple[Pair, Pair]:
-        down, across = ((size - 1) * self.dilation * self.padded for size in self.size)
+        down, across = ((span - 1) * self.padded for span in self.span)
         return (down // 2, down - down // 2), (across // 2, across - across // 2)
 
     def positions(self, extent: tuple[int, ...]) -> Pair:
         down, across = (
-            (length + sum(pads) - (size - 1) * self.dilation - 1) // self.stride + 1
-            for length, pads, size in zip(extent, self.pads, self.size, strict=True)
+            (length + sum(pads) - span) // self.stride + 1
+            for length, pads, span in zip(extent, self.pads, self.span, strict=True)
         )
         return down, across
 
@@ -82,7 +76,7 @@ class Window:
         """(inputs + 1, rows * positions), by channel and then by tap, with a last row of ones."""
         xp = namespace(maps)
         height, width = self.positions(maps.shape[2:])
-        maps = _padded(xp.take(maps, beside(self.channels, maps), axis=0), self.pads)
+        maps = self._padded(xp.take(maps, beside(self.channels, maps), axis=0))
         shape = self.n_inputs + 1, maps.shape[1], height, width
         out = xp.empty(shape, dtype=maps.dtype, device=maps.device)
         for tap, (i, j) in enumerate(product(*map(range, self.size))):
@@ -91,6 +85,14 @@ class Window:
             out[tap : self.n_inputs : prod(self.size), ...] = maps[..., down, across]
         out[-1, ...] = 1.0
         return xp.reshape(out, (shape[0], -1))
+
+    def _padded(self, maps: Placed) -> Placed:
+        (top, bottom), (left, right) = self.pads
+        *rest, height, width = maps.shape
+        shape = (*rest, top + height + bottom, left + width + right)
+        out = namespace(maps).zeros(shape, dtype=maps.dtype, device=maps.device)
+        out[..., top : top + height, left : left + width] = maps
+        return out
 
     def _taken(self, tap: int, count: int) -> slice:
         first = tap * self.dilation
@@ -113,29 +115,14 @@ def responses(filters: Array, patches: Placed) -> Iterator[tuple[slice, Placed]]
 class Stem:
     window: Window
     filters: Array  # (inputs + 1, F)
-    cell: int  # pixels along each side of one point of the output
-
-    @property
-    def taps(self) -> Array:
-        """Of the local average along one axis: a triangle."""
-        return (self.cell - np.abs(np.arange(1 - self.cell, self.cell))) / self.cell**2
-
-    def pads(self, length: int) -> Pair:
-        missing = -length % self.cell + self.cell - 1
-        return missing // 2, missing - missing // 2
-
-    def average_down(self, maps: Placed) -> Placed:
-        """Along the last axis but one."""
-        maps = _padded(maps, (self.pads(maps.shape[-2]), (0, 0)))
-        span = maps.shape[-2] - len(self.taps) + 1
-        lines = (maps[..., i : i + span : self.cell, :] for i in range(len(self.taps)))
-        return sum(tap * line for tap, line in zip(self.taps.tolist(), lines, strict=True))
+    cells: Pair  # the height and width of its output
 
     def __call__(self, maps: Placed) -> Placed:
         xp = namespace(maps)
         hidden = rectified(beside(self.filters.T, maps) @ self.window.patches(maps))
-        hidden = xp.reshape(hidden, (-1, *maps.shape[1:]))
-        return xp.sqrt(self.average_down(self.average_down(hidden).mT).mT)
+        down, across = (beside(each, maps) for each in map(triangles, maps.shape[2:], self.cells))
+        lines = xp.reshape(hidden, (-1, maps.shape[3])) @ across.T
+        return xp.sqrt(down @ xp.reshape(lines, (-1, *maps.shape[1:3], self.cells[1])))
 
 
 @dataclass(frozen=True)
@@ -152,8 +139,8 @@ class Front:
         self, function: Callable[[Placed], T], signals: Signals, compute: Compute = HOST
     ) -> list[tuple[Array, T]]:
         """The positions of each batch of rows, and the function of its maps."""
-        cell = self.stem.cell if self.stem else 1
-        batches = list(signals.batches(compute.chunks * budgets.CHUNK_ROWS * cell**2))
+        pixels = prod(signals.frame.shape[:2]) // prod(self.stem.cells) if self.stem else 1
+        batches = list(signals.batches(compute.chunks * budgets.CHUNK_ROWS * min(pixels, 16)))
 
         def work(batch: Array) -> tuple[Array, T]:
             return batch, function(self.maps(signals.grid(batch), compute))

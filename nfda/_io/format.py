@@ -18,15 +18,18 @@ import numpy as np
 
 from .._chunks import Array
 from .._data.columns import names_numbers
+from .._data.signals import Frame
 from .._data.summary import Summary
 from .._data.units import Sketch
 from .._features.basis import Basis
+from .._features.convolutions import Convolution, PatchNetwork, RayConvolution
 from .._features.embeddings import DenseNetwork, LinearMap, RayNetwork
 from .._features.encoding import Encoding, Lookup, Slots
 from .._features.lift import Lift, LinearLift
 from .._features.margins import Margins
 from .._features.poly import PolyLift
 from .._features.relu import ReluLift
+from .._features.windows import Front, Stem, Window
 from .._features.words import Words
 from .._fisher.moments import Moments
 from .archive import Record, decode, encode, open_archive, write_archive
@@ -37,6 +40,7 @@ from nfda._model.records import (
     LinearModel,
     Model,
     NetworkModel,
+    PatchModel,
     RidgeModel,
     Search,
     SparseModel,
@@ -68,6 +72,13 @@ LAYOUTS = {
     "LinearMap": Layout(LinearMap, "center weights"),
     "RayNetwork": Layout(RayNetwork, "basis gates weights steps offset"),
     "Network": Layout(Network, "center w1 b1 w2 b2 activation poly_coef"),
+    "PatchNetwork": Layout(PatchNetwork, "frame front banks"),
+    "Frame": Layout(Frame, "shape given ragged"),
+    "Front": Layout(Front, "basis stem"),
+    "Stem": Layout(Stem, "window filters cells"),
+    "Window": Layout(Window, "channels size dilation stride padded regions"),
+    "Convolution": Layout(Convolution, "window filters weights offsets"),
+    "RayConvolution": Layout(RayConvolution, "window gates directions mixes weights offsets"),
     "Basis": Layout(Basis, "n_features columns center scale mixing"),
     "LinearRule": Layout(LinearRule, "weights intercepts priors"),
     "BentRule": Layout(BentRule, "line weights intercepts strength"),
@@ -109,7 +120,9 @@ def read_stream(features: Basis | Lift, **fields: Any) -> object:
     return LAYOUTS["Stream"].read(features=lift, **fields)
 
 
-def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[str, Any]) -> Model:
+def read_model(
+    embed: LinearMap | Network | RayNetwork | PatchNetwork, rule: Rule, facts: dict[str, Any]
+) -> Model:
     shared: State = {"statistics": facts.get("statistics"), "plan": facts.get("plan")}
     if isinstance(embed, LinearMap) and "alpha" in facts:
         search = None
@@ -124,6 +137,8 @@ def read_model(embed: LinearMap | Network | RayNetwork, rule: Rule, facts: dict[
     penalty = Penalty(facts["beta"], facts.get("beta_curve"))
     if isinstance(embed, LinearMap):
         return RidgeModel(embed, rule, facts["patterns"], penalty, **shared)
+    if isinstance(embed, PatchNetwork):
+        return PatchModel(embed, rule, penalty, facts["certificate"], facts["shares"], **shared)
     network = DenseNetwork(embed) if isinstance(embed, Network) else embed
     solved = facts["certificate"], facts["solver"], facts["n_iter"]
     return NetworkModel(network, rule, penalty, facts["gates"], *solved, **shared)
@@ -138,13 +153,15 @@ def write_model(model: Model) -> dict[str, object]:
         facts["statistics"] = model.statistics
     if model.plan:
         facts["plan"] = model.plan
-    if isinstance(model, RidgeModel | NetworkModel):
+    if isinstance(model, RidgeModel | NetworkModel | PatchModel):
         facts["beta"] = model.penalty.beta
         if model.penalty.curve is not None:
             facts["beta_curve"] = model.penalty.curve
     if isinstance(model, NetworkModel):
         facts.update(gates=model.gates, certificate=model.certificate)
         facts.update(solver=model.solver, n_iter=model.n_iter)
+    if isinstance(model, PatchModel):
+        facts.update(certificate=model.certificate, shares=model.shares)
     if isinstance(model, CompactModel):
         facts.update(weight_decay=model.weight_decay, weight_decay_curve=model.curve)
         facts["certificate"] = model.certificate
@@ -305,7 +322,7 @@ def _from_format_2(state: State) -> State:
 MIGRATIONS: dict[int, Callable[[State], State]] = {
     1: _from_format_1,
     2: _from_format_2,
-    3: lambda state: state,  # format 4 only adds a record and an attribute
+    3: lambda state: state,  # format 4 only adds records and an attribute
 }
 
 

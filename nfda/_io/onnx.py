@@ -35,7 +35,7 @@ class Port(NamedTuple):
 
     name: str
     dtype: DTypeLike
-    width: int | None = None
+    shape: tuple[int | str, ...] = ()  # of one row
 
 
 class Graph:
@@ -175,16 +175,16 @@ def _with_no_label(labels: Array) -> Array:
 
 
 def finished_graph(
-    op: Graph, inputs: list[Port], x: str, model: Model, classes: Array
+    op: Graph, inputs: list[Port], x: str, model: Model, classes: Array, z: str = ""
 ) -> "ModelProto":
-    """The graph, carried on from the features x to the three outputs."""
+    """The graph, carried on from the features x, or their embedding z, to the three outputs."""
     from onnx import checker, helper
 
     labels = np.array(classes.tolist())
     if labels.dtype.kind not in "biufU":
         raise ValueError(f"ONNX has no type for class labels such as {classes[0]!r}.")
 
-    z = _embedding(op, x, model.embedding)
+    z = z or _embedding(op, x, model.embedding)
     flaw = op.sum(op("Sub", x, x), 1, keep=True)  # NaN if the row is not finite, and else 0
     op("Add", z, flaw, out=["embedding"])
     op("Add", _probabilities(op, z, model.rule), flaw, out=["probabilities"])
@@ -197,12 +197,11 @@ def finished_graph(
 
     def described(port: Port) -> "ValueInfoProto":
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(port.dtype))
-        shape: list[str | int] = ["rows"] if port.width is None else ["rows", port.width]
-        return helper.make_tensor_value_info(port.name, kind, shape)
+        return helper.make_tensor_value_info(port.name, kind, ["rows", *port.shape])
 
     outputs = [
-        Port("embedding", op.precision, model.embedding.n_outputs),
-        Port("probabilities", op.precision, len(classes)),
+        Port("embedding", op.precision, (model.embedding.n_outputs,)),
+        Port("probabilities", op.precision, (len(classes),)),
         Port("label", labels.dtype),
     ]
     if (size := sum(each.ByteSize() for each in op.constants)) > checker.MAXIMUM_PROTOBUF:
@@ -226,5 +225,5 @@ def model_to_onnx(
 ) -> "ModelProto":
     """An ONNX model from the features to the embedding, probabilities and labels."""
     op = Graph(dtype, precision)
-    inputs = [Port("X", dtype, n_features)]
+    inputs = [Port("X", dtype, (n_features,))]
     return finished_graph(op, inputs, op.cast("X", precision), model, classes)

@@ -105,11 +105,11 @@ def table_to_onnx(
     type_of: dict[str, DTypeLike] = {NUMBERS: dtype, EMPTY: dtype, TEXT: object}
     types = [type_of.get(kind, np.float64) for kind in encoding.kinds]
     if names is None and set(encoding.kinds) <= {NUMBERS, EMPTY}:
-        ports = [Port("X", dtype, len(types))]
+        ports = [Port("X", dtype, (len(types),))]
         cells = [op("Gather", "X", np.array([j], np.int64), axis=1) for j in range(len(types))]
     else:
         cells = _input_names(names, len(types))
-        ports = [Port(name, kind, 1) for name, kind in zip(cells, types, strict=True)]
+        ports = [Port(name, kind, (1,)) for name, kind in zip(cells, types, strict=True)]
     for j, clock in encoding.clocks.items():
         cells[j] = _in_local_time(op, cells[j], clock)
     blocks = [

@@ -21,7 +21,7 @@ from .._checks import check_number
 from .._chunks import Array
 from .._data.summary import MOST_NAMED
 from .._estimators.tabular_fda import TabularFDA
-from .._model.records import CompactModel, LinearModel, SparseModel
+from .._model.records import CompactModel, LinearModel, PatchModel, SparseModel
 from .._model.report import marked_classes
 from .._pipelines import fitted_chain
 from .labels import add_labels
@@ -59,6 +59,25 @@ def _marks(ax: Axes, model: Any, features: Array, class_names: Names) -> tuple[A
     return colors[marked], np.where(high, colors[marked], "#FFFFFF")
 
 
+def _draw_curve(along: ArrayLike, values: Array, label: str, ax: Axes | None) -> Axes:
+    places = np.asarray(along)
+    if places.shape != values.shape:
+        raise ValueError(f"along needs a place for each of {len(values)} features: {places.shape}.")
+    try:
+        places = places if places.dtype.kind == "M" else places.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"along must hold numbers or dates: {error}") from error
+    if np.isnan(places).any():
+        raise ValueError("along contains NaN.")
+    order = np.argsort(places, kind="stable")
+    ax = axes_or_new(ax, (7, 3))
+    ax.plot(places[order], values[order], color=COLORS[0], lw=1.2)
+    ax.axhline(0, color="0.3", lw=0.8)
+    ax.set_xlabel(str(getattr(along, "name", None) or "position"), parse_math=False)
+    ax.set_ylabel(label)
+    return ax
+
+
 def plot_loadings(
     model: BaseEstimator,
     *,
@@ -67,11 +86,12 @@ def plot_loadings(
     ax: Axes | None = None,
     component: int = 0,
     class_names: Names = None,
+    along: ArrayLike | None = None,
 ) -> Axes:
     """Draw a linear model's largest standardised weights on one axis, as signed bars.
 
     Each bar has the colour of the class that its feature marks, as in ``feature_table``, and is
-    hollow if the feature is low in that class.
+    hollow if the feature is low in that class. With ``along``, draw all the weights as a curve.
 
     Parameters
     ----------
@@ -84,6 +104,8 @@ def plot_loadings(
     component : int, default=0
         The axis, counted from 0.
     class_names : sequence of shape (n_classes,) or mapping by label, default=None
+    along : array-like of shape (n_features_in_,), default=None
+        For ordered columns: the wavelength or time of each, such as ``X.columns``.
 
     Returns
     -------
@@ -98,6 +120,10 @@ def plot_loadings(
         loadings = fitted.loadings[:, component]
     else:
         loadings = fitted.embedding.weights[:, component] * chain.last._statistics.deviations
+    label = f"standardised weight on axis {component + 1}"
+    if along is not None:
+        values = loadings if np.shape(along) == loadings.shape else chain.by_input(loadings)
+        return _draw_curve(along, values, label, ax)
     top = _strongest(np.abs(loadings), n_features)
     if not len(top):
         raise ValueError(f"component={component} is empty: too few features were selected.")
@@ -107,7 +133,7 @@ def plot_loadings(
     ax.barh(range(len(top)), loadings[top], 0.7, color=fills, edgecolor=colors, lw=1.5)
     ax.axvline(0, color="0.3", lw=0.8)
     ax.set_yticks(range(len(top)), names, parse_math=False, size="small")
-    ax.set(xlabel=f"standardised weight on axis {component + 1}", ylabel="feature")
+    ax.set(xlabel=label, ylabel="feature")
     ax.set_ylim(len(top) - 0.4, -0.6)
     return ax
 
@@ -168,6 +194,8 @@ def _directions(model: Any, count: int) -> tuple[Array, str]:
     fitted = model._model
     if isinstance(fitted, LinearModel):
         return fitted.embedding.weights.T[:count], "axis"
+    if isinstance(fitted, PatchModel):
+        raise ValueError("A convolution's neurons are filters; use plot_filters.")
     neurons = fitted.embedding.plain.w1.T
     if not len(neurons):
         raise ValueError("The network has no neurons.")

@@ -15,6 +15,7 @@ from nfda.theory._equivalence import penalised_separations, weighted_ridge
 from nfda.theory._fisher import binary_lda, multiclass_lda, scatter_matrices
 from nfda.theory._lasso import group_lasso, lambda_max, sparse_problem
 from nfda.theory._logdet import logdet_cost, logdet_descent
+from nfda.theory._patches import convolutional_fda, lift_patches, series_patches
 from nfda.theory._patterns import count_patterns, lift_relu, with_ones
 from nfda.theory._program import split_by_program
 from nfda.theory._scoring import class_scores, log_objective_bounds
@@ -27,12 +28,14 @@ __all__ = [
     "all_gates",
     "binary_lda",
     "class_scores",
+    "convolutional_fda",
     "correlation_bound",
     "count_patterns",
     "decay_cost",
     "decay_floor",
     "group_lasso",
     "lambda_max",
+    "lift_patches",
     "lift_poly",
     "lift_relu",
     "log_objective_bounds",
@@ -43,6 +46,7 @@ __all__ = [
     "penalised_separations",
     "quadratic_neurons",
     "scatter_matrices",
+    "series_patches",
     "sparse_problem",
     "split_along_gate",
     "split_by_program",
