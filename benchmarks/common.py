@@ -22,6 +22,10 @@ from nfda import Certificate, fisher_ratio
 from nfda.datasets import load_dataset
 
 DOCS = Path(__file__).parent.parent / "docs"
+UCR = (
+    "Adiac Coffee ECG200 GunPoint ItalyPowerDemand Lightning7 Meat OSULeaf OliveOil Strawberry"
+).split()
+MULTIVARIATE = ["BasicMotions", "Epilepsy"]
 
 
 def isolated(function: Any, *arguments: Any) -> Any:
@@ -80,6 +84,11 @@ def data_file(name: str) -> Path:
     if not path.exists():
         sys.exit(f"Put {name} in the folder named by NFDA_DATA; docs/data.md describes it.")
     return path
+
+
+def series_split(name: str) -> list[Any]:
+    data = np.load(data_file(f"series/{name}.npz"))
+    return [data[part] for part in ("X", "X_test", "y", "y_test")]
 
 
 def svc_search(n_features: int) -> GridSearchCV:

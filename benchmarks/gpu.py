@@ -9,7 +9,7 @@ import torch
 from common import publish, table, timed
 from sklearn.base import clone
 
-from nfda import FisherLDA, NeuralFDA, TabularFDA
+from nfda import FisherLDA, ImageFDA, NeuralFDA, SeriesFDA, TabularFDA
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
 # The model, its share of the rows, and its columns.
@@ -19,6 +19,8 @@ CASES = {
     "`NeuralFDA`, dual": (NeuralFDA(solver="dual", **COMMON), 0.02, 20),
     "`TabularFDA`": (TabularFDA(**COMMON), 1, 20),
     "`FisherLDA`": (FisherLDA(), 0.2, 1000),
+    "`SeriesFDA`": (SeriesFDA(**COMMON), 0.01, 256),
+    "`ImageFDA`": (ImageFDA(image_shape=(28, 28), **COMMON), 0.01, 784),
 }
 
 

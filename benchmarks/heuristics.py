@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from common import data_file, publish, splits, table
+from common import UCR, data_file, publish, series_split, splits, table
 from compact import small_and_wide
 from frames import measure, split, table_names, usual
 from interactions import FORMS, generated
@@ -18,9 +18,9 @@ from large import GUIDING, large_split
 from sklearn.model_selection import train_test_split
 from wild import raw_split
 
-from nfda import CompactFDA, NeuralFDA, TabularFDA
+from nfda import CompactFDA, ImageFDA, NeuralFDA, SeriesFDA, TabularFDA
 from nfda._choices.gates import gaussian_gates
-from nfda.datasets import make_spirals
+from nfda.datasets import load_dataset, make_spirals
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
 GREEDY = NeuralFDA(n_gates=8, gates="greedy", **COMMON)
@@ -50,6 +50,17 @@ def interactions() -> Iterator[list[Any]]:
     return (generated(form, 1000, 20, seed) for form in list(FORMS)[:4] for seed in range(3))
 
 
+def series() -> Iterator[list[Any]]:
+    return map(series_split, UCR)
+
+
+def images() -> Iterator[list[Any]]:
+    for name in ("yale", "olivetti", "mnist"):
+        data = load_dataset(name)
+        X, y = data.X[:6000].reshape(-1, *data.image_shape), data.y[:6000]
+        yield train_test_split(X, y, train_size=0.3, stratify=y, random_state=0)
+
+
 def dense_gates(sample: Any, basis: Any, owners: Any, n_gates: int, seed: int) -> np.ndarray:
     return gaussian_gates(sample, basis, n_gates, seed)
 
@@ -61,6 +72,8 @@ SUITES = {
     "`TabularFDA`, 24 tables": (TabularFDA(**COMMON), curated),
     "`TabularFDA`, interactions": (TabularFDA(**COMMON), interactions),
     "`TabularFDA`, large": (TabularFDA(**COMMON), lambda: map(large_split, GUIDING)),
+    "`SeriesFDA`": (SeriesFDA(**COMMON), series),
+    "`ImageFDA`": (ImageFDA(**COMMON), images),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),
     "8 greedy gates": (usual(GREEDY), curated),
     "8 greedy gates, spirals": (GREEDY, spirals),
@@ -78,6 +91,13 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "the rule's third step": {"model.calibration.WEIGHT_SPREAD": 1e-9},
     },
     "`NeuralFDA`, vehicle": {"mixing the columns": {"choices.metric.CLEAR_GAIN": 1}},
+    "`SeriesFDA`": {
+        "whitening": {"choices.filters.WHITENING": 0},
+        "dilations": {"budgets.DILATIONS": 1},
+        "directions, at equal width": {"budgets.SERIES_RANK": 0},
+        "evening out the features": {"choices.patches._evened": lambda lift, *_: lift},
+    },
+    "`ImageFDA`": {"whitening": {"choices.filters.WHITENING": 0}},
     "cg": {
         "a toll on lowering β": {"solvers.ridge.solve.CG_TOLL": 0},
         "the exact block": {

@@ -3,7 +3,9 @@ import tracemalloc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nfda import CompactFDA, NeuralFDA
+from nfda import CompactFDA, ImageFDA, NeuralFDA, SeriesFDA
+
+LIFTED = NeuralFDA | SeriesFDA | ImageFDA
 
 
 def assert_close(actual, expected, tol=1e-6):
@@ -20,10 +22,10 @@ def assert_same_model(a, X_a, b, X_b, tol=1e-6):
 
 def assert_certified(model):
     """A network has a sound certificate, and no other model claims one."""
-    assert hasattr(model, "certificate_") == isinstance(model, NeuralFDA | CompactFDA)
+    assert hasattr(model, "certificate_") == isinstance(model, LIFTED | CompactFDA)
     if isinstance(model, CompactFDA):
         assert 0 <= model.certificate_.own_gap <= 1e-3
-    if isinstance(model, NeuralFDA):
+    if isinstance(model, LIFTED):
         proof = model.certificate_
         assert np.isclose(proof.log_network_ratio, proof.log_lifted_ratio, rtol=0, atol=1e-6)
         assert 0 <= proof.gap <= 1e-3

@@ -10,7 +10,7 @@ from helpers import assert_close
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from nfda import ColumnEncoder, CompactFDA, NeuralFDA, TabularFDA, fisher_ratio
+from nfda import ColumnEncoder, CompactFDA, NeuralFDA, SeriesFDA, TabularFDA, fisher_ratio
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 VARIANTS = [
@@ -18,9 +18,10 @@ VARIANTS = [
     CompactFDA("square", weight_decay=0.01, random_state=0),
 ]
 FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0)]
+SERIES = SeriesFDA(patch_size=2, n_gates=30, random_state=0)  # the checks have very few columns
 
 
-@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS, *FOR_TABLES])
+@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS, *FOR_TABLES, SERIES])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -37,7 +38,7 @@ def test_estimator_checks(estimator, check):
         "check_global_output_transform_pandas",
     ],
 )
-@pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES], ids=repr)
+@pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES, SERIES], ids=repr)
 def test_checks_that_are_not_run_by_default(model, name):
     if model in FOR_TABLES and name == "check_dataframe_column_names_consistency":
         pytest.skip("They match reordered columns by name; test_columns.py has the refusals.")

@@ -12,6 +12,7 @@ import pytest
 from helpers import assert_certified, assert_close, assert_same_model
 from scipy import sparse
 from sklearn.base import clone
+from test_signals import every, example
 
 import nfda
 from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, _budgets, _compute
@@ -66,6 +67,16 @@ def test_a_device_agrees_with_numpy(name, grouped, device):
     assert there.plan_.device == str(device)
     assert_same_model(there, X + 0.1, clone(model).fit(X, y, **options), X + 0.1)
     assert_certified(getattr(there, "estimator_", there))
+
+
+@every
+def test_a_device_convolves_as_numpy_does(name, device):
+    model, X, y = example(name)
+    groups = np.arange(len(y)) // 2
+    there = clone(model).set_params(device=device).fit(X, y, groups=groups)
+    assert there.plan_.device == str(device)
+    assert_same_model(there, X, model.fit(X, y, groups=groups), X)
+    assert_certified(there)
 
 
 @pytest.mark.parametrize("room", [np.inf, 2e5])

@@ -137,16 +137,16 @@ def patch_lift(
         maps = list(map(stem, maps))
         windows = [image_window(maps[0])]
     rank, n_gates = _rank_and_gates(frame, basis, windows, recipe)
+    width = n_gates * prod(windows[0].regions) * (1 + (rank or 0))
+    size = 4.0 * width * (len(sample.codes) + budgets.PRODUCT_ROWS)
+    request = f"Lifting the patches to {width:,} features"
+    budgets.check_memory(size, request, "Lower n_gates or max_rank.", compute.memory)
     banks = []
     for place, window in enumerate(windows):
         count = len(range(place, n_gates, len(windows)))
         patches = some_patches(window, maps, rng)
         banks.append(draw_bank(window, patches, count, rank, frame.is_series, rng))
-    lift = PatchLift(frame, front, banks)
-    request = f"Lifting the patches to {lift.shape[0]:,} features"
-    size = (len(sample.codes) + budgets.PRODUCT_ROWS) * float(lift.shape[0])
-    budgets.check_memory(4 * size, request, "Lower n_gates or max_rank.", compute.memory)
-    return _evened(lift, sample, compute)
+    return _evened(PatchLift(frame, front, banks), sample, compute)
 
 # %% ../../nbs/engine/choices/patches.ipynb #59feafa5
 LARGEST_NEURON = 1e11  # a pair then keeps five digits on a patch, and its errors average out
@@ -159,4 +159,4 @@ def recoverable(lift: PatchLift, rows: Rows, compute: Compute) -> PatchLift:
     pairs = zip(lift.banks, lift.seen, strict=True)
     sizes = np.concatenate([np.linalg.norm(bank.steep_gates(seen), axis=0) for bank, seen in pairs])
     excess = np.maximum(sizes / max(LARGEST_NEURON, np.median(sizes)), 1)
-    return replace(lift, scale=lift.scale / excess.repeat(lift.shape[0] // lift.n_gates))
+    return replace(lift, scale=lift.scale / excess[lift.owners])

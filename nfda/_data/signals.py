@@ -143,8 +143,8 @@ def read_series(X: Any, patch_size: int, trained: Frame | None = None) -> Signal
         )
     if (shortest := signals.lengths.min()) < patch_size:
         raise ValueError(
-            f"Series {signals.lengths.argmin()} has length {shortest}, which is shorter than a "
-            f"patch of {patch_size}. Lower patch_size. {LAYOUT}"
+            f"Series {signals.lengths.argmin()} is too short: its length, {shortest} feature(s) "
+            f"a channel, is shorter than a patch of {patch_size}. Lower patch_size. {LAYOUT}"
         )
     if not trained and channels > longest:
         warnings.warn(

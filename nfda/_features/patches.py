@@ -121,6 +121,12 @@ class PatchLift:
     def n_gates(self) -> int:
         return sum(bank.shape[0] for bank in self.banks)
 
+    @property
+    def owners(self) -> Array:
+        """The gate of each feature."""
+        widths = [prod(bank.shape[1:]) for bank in self.banks for _ in bank.gates.T]
+        return np.arange(self.n_gates).repeat(widths)
+
     def by_bank(self, values: Array) -> list[Array]:
         """Something that has a line for each feature, cut up."""
         return np.split(
@@ -176,10 +182,9 @@ class PatchLift:
                 f"whose filters have these {self.n_gates:,} activation patterns on the patches"
             )
             if any(bank.shape[2] <= bank.window.n_inputs for bank in self.banks):
-                family += (
-                    ", where the weighted filters of each pattern add up to a bias and the "
-                    f"patch's {first.shape[2] - 1} leading directions, with no other"
-                )
+                rank = max(bank.shape[2] for bank in self.banks) - 1
+                kept = f"a bias and the patch's {rank} leading directions" if rank else "a bias"
+                family += f", where the weighted filters of each pattern add up to {kept} alone"
         if stem := self.front.stem:
             family += (
                 f". They stand on a fixed layer ({stem.filters.shape[1]} filters, a ReLU, a local "

@@ -27,13 +27,6 @@ from .._solvers.ridge.problem import Problem
 from .._solvers.ridge.scores import Solution
 
 # %% ../../nbs/engine/model/patches.ipynb #cf34debc
-def _gate_shares(lift: PatchLift, solution: Solution, cross: Array) -> Array:
-    explained = lift.by_bank(np.sum(solution.weights * cross, axis=1))
-    pairs = zip(lift.banks, explained, strict=True)
-    shares = np.concatenate([own.reshape(bank.shape).sum(axis=(1, 2)) for bank, own in pairs])
-    return shares / (shares.sum() or 1)
-
-
 def patch_model(
     problem: Problem, lift: PatchLift, plan: Plan, solution: Solution, priors: Array
 ) -> PatchModel:
@@ -61,7 +54,8 @@ def patch_model(
         structure=cast(Array, found.structure)[points],
     )
     rule = fit_rule(solution, summary, priors)
-    shares = _gate_shares(lift, solution, problem.sums.cross)
+    explained = np.bincount(lift.owners, np.sum(solution.weights * problem.sums.cross, axis=1))
+    shares = explained / (explained.sum() or 1)
     return PatchModel(
         embedding, rule, solution.penalty, certificate, shares, statistics=statistics, plan=plan
     )

@@ -95,9 +95,9 @@ def plot_evidence(
     else:
         ax = axes_or_new(ax, (4.6, 3.6))
         nats = nats.reshape(one.frame.shape).sum(axis=2)
-        ax.imshow(_viewable(np.moveaxis(grid, 0, -1)))
+        ax.imshow(0.3 + 0.7 * _viewable(np.moveaxis(grid, 0, -1)))
         ax.set(xticks=[], yticks=[])
-        options = {"alpha": 0.6}
+        options = {"alpha": 0.7 * _unit_range(np.abs(nats))}
     limit = np.abs(nats).max() or 1
     image = ax.imshow(nats, "PuOr_r", vmin=-limit, vmax=limit, **options)
     ax.figure.colorbar(image, ax=ax, label="nats at each point")
@@ -194,6 +194,7 @@ def plot_filters(
     for place, index in enumerate(top):
         window, gate = gates[index]
         note = draw(ax, place, fitted.embedding, window, gate, signals)
+        ax.axvline(place + 0.5, color="0.85", lw=0.8 * of_series)
         labels.append(f"{fitted.shares[index]:.1%}{note}")
     ax.set_xticks(range(len(top)), labels, size="small")
     ax.set(xlim=(-0.5, len(top) - 0.5), yticks=[], xlabel="filters, by their share")
