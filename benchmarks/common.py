@@ -60,7 +60,7 @@ def evaluate(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, 
     if proof := getattr(model, "certificate_", None):
         result |= {"gap": proof.gap, "neurons": proof.n_neurons}
     if isinstance(proof, Certificate):
-        result["steps"] = getattr(model, "estimator_", model).n_iter_
+        result["steps"] = getattr(getattr(model, "estimator_", model), "n_iter_", 1)
         result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
     return result | {"peak": peak}
 

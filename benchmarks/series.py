@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from nfda import SeriesFDA
 from nfda.datasets import make_pulses
 
-SEEDS = range(5)
+SEEDS = range(10)
 SHIPPED = {
     "ACSF1": datasets.load_acsf1,
     "ArrowHead": datasets.load_arrow_head,
@@ -35,12 +35,11 @@ def split(name: str) -> list[Any]:
 def for_peer(name: str, X: Any, X_test: Any) -> list[Any]:
     """The peers need one length, so they get zeros at the end. The MLP's rows are flat."""
     longest = max(row.shape[-1] for row in [*X, *X_test])
-    filled = [
-        np.array(
-            [np.pad(row, [(0, 0), (0, longest - row.shape[1])]) for row in map(np.atleast_2d, part)]
-        )
-        for part in (X, X_test)
-    ]
+
+    def padded(row: Any) -> Any:
+        return np.pad(np.atleast_2d(row), [(0, 0), (0, longest - row.shape[-1])])
+
+    filled = [np.array(list(map(padded, part))) for part in (X, X_test)]
     return [part.reshape(len(part), -1) if name == "MLP" else part for part in filled]
 
 
@@ -96,6 +95,7 @@ def growth() -> str:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="sklearn")
+    warnings.simplefilter("ignore", FutureWarning)
     rivals = ["SeriesFDA", "MiniRocket"]
     results(["Coffee", "BasicMotions", "ArrowHead", "JapaneseVowels"], rivals)  # compiles Numba's
     groups = {"ten UCR sets": UCR, "two multivariate": MULTIVARIATE, "five more": list(SHIPPED)}
@@ -109,7 +109,7 @@ if __name__ == "__main__":
         accuracy_table(found, groups),
         f"On the ten sets, single seeds give {by_seed.min():.1f} to {by_seed.max():.1f}%. The time "
         f"is {one.SeriesFDA / one.MiniRocket:.2f} of MiniRocket's on one thread, and "
-        f"{every.SeriesFDA / every.MiniRocket:.2f} with both at their default threads. In all these "
-        f"fits the network's log ratio is within {found.mismatch.max():.0e} of the lifted one.",
+        f"{every.SeriesFDA / every.MiniRocket:.2f} with both at their default threads. In all "
+        f"these fits the network's log ratio is within {found.mismatch.max():.0e} of the lifted.",
         growth(),
     )

@@ -10,7 +10,7 @@ __all__ = ['LARGEST_NEURON', 'Recipe', 'channel_basis', 'series_windows', 'image
 from dataclasses import replace
 from functools import reduce
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from .._features.basis import Basis
 from .._features.patches import PatchLift
 from .._features.windows import Front, Stem, Window
 from .._fisher.moments import Moments, class_moments
+from .._solvers.ridge.problem import Problem
 from .._thresholds import FAIR_SAMPLE, SLIVER
 
 # %% ../../nbs/engine/choices/patches.ipynb #f13fcbc3
@@ -152,11 +153,14 @@ def patch_lift(
 LARGEST_NEURON = 1e11  # a pair then keeps five digits on a patch, and its errors average out
 
 
-def recoverable(lift: PatchLift, rows: Rows, compute: Compute) -> PatchLift:
-    if lift.banks[0].directions is None:
-        return lift
-    rows.reduce(lambda block: bool(lift.lifted(block.X, compute)), 0, None, compute, lift.shape[0])
+def recoverable(problem: Problem) -> Problem:
+    lift = cast(PatchLift, problem.lift)
+    _ = problem.sums  # a pass that the solver needs anyway, after which every row has been seen
+    if not lift.seen:
+        return problem
     pairs = zip(lift.banks, lift.seen, strict=True)
     sizes = np.concatenate([np.linalg.norm(bank.steep_gates(seen), axis=0) for bank, seen in pairs])
     excess = np.maximum(sizes / max(LARGEST_NEURON, np.median(sizes)), 1)
-    return replace(lift, scale=lift.scale / excess[lift.owners])
+    if excess.max() == 1:
+        return problem
+    return replace(problem, lift=replace(lift, scale=lift.scale / excess[lift.owners]))

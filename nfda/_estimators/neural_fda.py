@@ -10,7 +10,6 @@ from dataclasses import replace
 from inspect import signature
 from typing import Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from nfda._checks import (

@@ -27,9 +27,8 @@ from .._solvers.ridge.problem import Problem
 from .._solvers.ridge.scores import Solution
 
 # %% ../../nbs/engine/model/patches.ipynb #cf34debc
-def patch_model(
-    problem: Problem, lift: PatchLift, plan: Plan, solution: Solution, priors: Array
-) -> PatchModel:
+def patch_model(problem: Problem, plan: Plan, solution: Solution, priors: Array) -> PatchModel:
+    lift = cast(PatchLift, problem.lift)
     rows = problem.rows
     summary = problem.summary
     compute = problem.compute
