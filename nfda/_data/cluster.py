@@ -203,6 +203,7 @@ class DaskRows(Rows):
         center: Array | None = None,
         compute: Compute = HOST,
         width: int = 0,
+        least: int = 1,
     ) -> T:
         options = result_size, center, compute, width
         return cast(T, self.one_pass(lambda rows: rows.reduce(function, *options)))

@@ -164,11 +164,13 @@ class Rows(ABC):
         center: Array | None = None,
         compute: Compute = HOST,
         width: int = 0,
+        least: int = 1,
     ) -> T:
         """The sum of `function` over all blocks. Give `result_size`, in numbers, if it is large.
 
         A function that keeps sparse rows sparse gives the `center` that it subtracts from them.
         One that holds more numbers for a row than X has gives that `width`.
+        One whose results are dear to merge may ask for blocks of at `least` so many rows.
         """
 
     @abstractmethod
@@ -229,12 +231,11 @@ class ArrayRows(Rows):
         center: Array | None = None,
         compute: Compute = HOST,
         width: int = 0,
+        least: int = 1,
     ) -> T:
         thin = center is not None and compute.on_host
         width = max(width, row_cost(self.X, center) if thin else self.shape[1])
-        # Each block costs a merge, so it may as well be as large as its result.
-        least = min(max(result_size // width, budgets.BLOCK_ROWS), budgets.CHUNK_ROWS)
-        parts = slices(self.shape[0], width, least)
+        parts = slices(self.shape[0], width, max(least, budgets.BLOCK_ROWS))
         parts = spans(self.shape[0], compute.chunks * parts[0].stop)
         # Threads would each hold one more of anything large.
         small = max(result_size, budgets.BLOCK_ROWS * width) <= budgets.CHUNK_ENTRIES

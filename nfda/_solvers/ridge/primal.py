@@ -58,7 +58,8 @@ def _grams(problem: Problem, mean: Array, n_folds: int) -> tuple[Placed, ...]:
 
     request = f"Leaving groups out of {width:,} features"
     budgets.check_memory(3.0 * n_folds * width**2, request, "Use fewer features.", compute.memory)
-    return problem.rows.reduce(by_fold, n_folds * width**2, lift.basis.center, compute)
+    least = min(width**2 // problem.rows.shape[1], budgets.CHUNK_ROWS)  # as large as their result
+    return problem.rows.reduce(by_fold, n_folds * width**2, lift.basis.center, compute, least=least)
 
 
 def _equations(gram: Placed, mean: Array) -> Equations:
