@@ -32,6 +32,7 @@ website:
           - nbs/guides/believable_picture.ipynb
           - nbs/guides/which_inputs_matter.ipynb
           - nbs/guides/text_intents.ipynb
+          - nbs/guides/signals.ipynb
           - nbs/guides/small_network.ipynb
           - nbs/guides/streams_and_dask.ipynb
           - nbs/guides/from_scikit_learn.ipynb

@@ -24,6 +24,16 @@ def test_a_file_opens_whole(name, tmp_path):
     assert_holds(contents(tmp_path / "again.npz"), contents(path))
 
 
+@pytest.mark.parametrize("name", ["series", "image"])
+def test_a_convolution_opens_whole(name, tmp_path):
+    path = FORMAT_4 / f"model_{name}.npz"
+    model, expected = nfda.load(path), np.load(FORMAT_4 / f"expected_{name}.npz")
+    assert_close(model.transform(expected["X"]), expected["embedding"], 1e-8)
+    assert_close(model.predict_proba(expected["X"]), expected["probabilities"], 1e-8)
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))
+
+
 def test_an_older_table_says_that_it_has_no_relevance():
     model = nfda.load(FORMAT_3 / "model_tabular.npz")
     assert "relevance" not in model.summary().columns

@@ -17,7 +17,17 @@ import pytest
 from helpers import assert_close
 from sklearn.base import clone
 
-from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, TabularFDA
+from nfda import (
+    CompactFDA,
+    FisherLDA,
+    ImageFDA,
+    NeuralFDA,
+    PenalizedLDA,
+    SeriesFDA,
+    SparseLDA,
+    SparseLDACV,
+    TabularFDA,
+)
 from nfda.inspection import input_importance
 
 PINNED = Path(__file__).parent / "pinned"
@@ -27,6 +37,7 @@ SHAPES = {
     "wide": (36, 150),
     "long": (7000, 12),
     "table": (600, 5),
+    "signal": (90, 42),
 }
 FEW = {"n_gates": 6, "random_state": 0}
 CASES = {  # the estimator, the shape of its data, and the number of batches (0 for one `fit`)
@@ -56,6 +67,8 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     # With less decay, the processor's rounding decides which local optimum the search finds.
     "compact": (CompactFDA(weight_decay=0.1, random_state=0), "small", 0),
     "compact_square": (CompactFDA("square", random_state=0), "small", 0),
+    "series": (SeriesFDA(random_state=0), "signal", 0),
+    "image": (ImageFDA(image_shape=(6, 7), random_state=0), "signal", 0),
     "tabular": (TabularFDA(random_state=0), "table", 0),
     "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
 }
@@ -96,7 +109,8 @@ def outputs(name):
     found = {key: getattr(model, key, None) for key in ATTRIBUTES}
     found["embedding"] = model.transform(X[n:])
     found["probabilities"] = model.predict_proba(X[n:])
-    found["importance"] = input_importance(model, X[n:])  # training rows can lie on a kink
+    if shape != "signal":
+        found["importance"] = input_importance(model, X[n:])  # training rows can lie on a kink
     if isinstance(model, CompactFDA):
         found["objective"] = model.certificate_.objective
     if name in ITERATIVE:  # a neuron's kink may move past a row

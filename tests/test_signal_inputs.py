@@ -1,5 +1,6 @@
 """Series and images as people keep them, what is refused, and their pictures."""
 
+import dask.array as da
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ def closed_figures():
         lambda X: np.asfortranarray(X.astype(np.int16)),
         lambda X: X.astype(np.float32),
         np.ma.array,
+        lambda X: da.from_array(X[:, None], (25, 1, 20)),
     ],
 )
 def test_every_container_of_series_gives_one_model(kept):

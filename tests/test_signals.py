@@ -85,6 +85,28 @@ def test_the_network_is_an_ordinary_convolution():
     assert_close(out, model.transform(X[:1])[0])
 
 
+def test_a_vast_range_of_sizes_is_still_certified(rng):
+    """Mostly faint wobbles, which crowd the gates' boundaries, and a few huge surges."""
+    _, X, y = example("series", 120)
+    X = np.tile(X, 5) * 10 ** rng.uniform(-5, 0, (120, 1))
+    X[::7, 100:103] += 30
+    proof = SeriesFDA(random_state=0).fit(X, y).certificate_
+    assert_close(proof.log_network_ratio, proof.log_lifted_ratio)
+
+
+def test_a_steep_gate_gets_less_say_and_the_certificate_holds(monkeypatch):
+    model, X, y = example("series")
+
+    def rounding():
+        banks = model.fit(X, y).network_.banks
+        return sum(np.abs(b.filters).sum(0) @ np.abs(b.weights).sum((1, 2)) for b in banks)
+
+    before = rounding()
+    monkeypatch.setattr("nfda._choices.patches.LARGEST_NEURON", 1.0)
+    assert rounding() < before / 1.5
+    assert_certified(model)
+
+
 def test_the_certificate_notices_a_wrong_network(monkeypatch):
     real = Bank.steep_gates
     monkeypatch.setattr(Bank, "steep_gates", lambda *given: real(*given) / 1e4)

@@ -86,7 +86,6 @@ def draw_bank(
     gates = _through(patches[:, rng.integers(patches.shape[1], size=count)], gates)
     gates[-1] += rng.normal(0, RESOLUTION, count)
     axes = _principal(patches)[1][:, :rank]
-    # No direction exceeds the constant, which keeps the steps of the cone split short.
     largest = np.abs(axes.T @ (patches - mean)).max(axis=1)
     directions = _through(mean, axes / (largest + SLIVER))
     return Bank(window, gates, np.c_[directions, np.eye(len(gates))[-1]])

@@ -150,7 +150,7 @@ def patch_lift(
     return _evened(PatchLift(frame, front, banks), sample, compute)
 
 # %% ../../nbs/engine/choices/patches.ipynb #59feafa5
-LARGEST_NEURON = 1e11  # a pair then keeps five digits on a patch, and its errors average out
+LARGEST_NEURON = 1e10  # a pair then keeps six digits on a patch, and its errors average out
 
 
 def recoverable(problem: Problem) -> Problem:

@@ -6,6 +6,7 @@
 __all__ = ['PatchFDA', 'SeriesFDA', 'ImageFDA']
 
 # %% ../../nbs/engine/estimators/patch_fda.ipynb #eec15907
+from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ from nfda._checks import (
 from .._choices.lifting import choose_penalty
 from .._choices.patches import Recipe, channel_basis, patch_lift, recoverable
 from .._choices.settings import sizes_of
-from .._chunks import threads_for_chunks
+from .._chunks import Array, threads_for_chunks
 from .._compute import compute_for
 from .._data.samples import tuning_sample
 from .._data.signals import Signals, read_images, read_series
@@ -39,7 +40,7 @@ from .._features.convolutions import PatchNetwork
 from .._io.onnx_patches import patches_to_onnx
 from .._model.certificate import Certificate
 from .._model.patches import patch_model
-from .._model.records import PatchModel
+from .._model.records import Model, PatchModel
 from .._plan import Request, check_plan, make_plan
 from .._progress import progress_bar
 from .._solvers.ridge.problem import Problem
@@ -78,7 +79,7 @@ class PatchFDA(Penalised[PatchModel]):
             tuning = tuning_sample(rows, summary)
             basis = channel_basis(rows, signals.frame)
             lift = tuning.run(patch_lift, signals.frame, basis, recipe, compute)
-            sizes = sizes_of(rows, summary.n_distinct, lift.banks[0].shape[2])
+            sizes = sizes_of(rows, summary.n_distinct, lift.rank)
             request = Request(may_iterate=False, device=str(compute.device))
             plan = replace(make_plan(sizes, request, (1, lift.shape[0])), n_gates=lift.n_gates)
             check_plan(plan, compute.memory)
@@ -89,7 +90,12 @@ class PatchFDA(Penalised[PatchModel]):
             model = patch_model(problem, plan, solution, priors)
         self._fitted = self._for_every_label(model, rows.classes)
 
+    def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
+        return super()._apply(finish, self._new_rows(X))  # which loads a Dask array
+
     def _new_rows(self, X: Any) -> Signals:
+        if isinstance(X, Signals):
+            return X
         network = self._model.embedding
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)

@@ -50,7 +50,7 @@ class Bank:
 
     window: Window
     gates: Array  # (inputs + 1, P)
-    directions: Array | None  # (inputs + 1, r), the constant among them; None for a gate's own
+    directions: Array | None  # (inputs + 1, r), the constant last; None for a gate's own
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -77,9 +77,9 @@ class Bank:
         return xp.concat(sums, axis=1), Margins(last_off, first_on, largest_norm)
 
     def steep_gates(self, margins: Margins) -> Array:
-        """Nudged clear of the patches, and times the step of the cone split."""
+        """Nudged clear of the patches, and times a step that outweighs any term of norm √2."""
         nudges, room = margins.nudges()
-        return np.vstack([self.gates[:-1], self.gates[-1] + nudges]) * margins.largest_norm / room
+        return np.vstack([self.gates[:-1], self.gates[-1] + nudges]) * np.sqrt(2) / room
 
     def recovered(
         self, W: Array, mean: Array, margins: Margins | None
@@ -90,11 +90,15 @@ class Bank:
         if self.directions is None or margins is None:
             return Convolution(self.window, self.gates, W[:, :, 0], offsets)
         gates = self.steep_gates(margins)
-        # A gate needs a neuron for each direction, or for each output if those are fewer.
         n_gates, n_regions, width = self.shape
-        mixes, weights = np.linalg.qr(W.swapaxes(1, 2).reshape(n_gates, width, -1))
+        # In these units the directions together never exceed the constant, which keeps steps short.
+        units = np.r_[np.full(width - 1, margins.largest_norm), 1]
+        # A gate needs a neuron for each direction, or for each output if those are fewer.
+        mixes, weights = np.linalg.qr(
+            (W * units[:, None]).swapaxes(1, 2).reshape(n_gates, width, -1)
+        )
         weights = weights.reshape(n_gates, -1, n_regions, W.shape[3])
-        return RayConvolution(self.window, gates, self.directions, mixes, weights, offsets)
+        return RayConvolution(self.window, gates, self.directions / units, mixes, weights, offsets)
 
 # %% ../../nbs/engine/features/patches.ipynb #ae3833bf
 _noting = Lock()  # batches are lifted side by side
@@ -116,6 +120,13 @@ class PatchLift:
     @property
     def shape(self) -> tuple[int, int]:
         return sum(prod(bank.shape) for bank in self.banks), 1
+
+    @property
+    def rank(self) -> int:
+        """The most directions of a patch that a gate's features depend on, beside its pattern."""
+        if self.banks[0].directions is None:
+            return max(bank.window.n_inputs for bank in self.banks)
+        return max(bank.shape[2] for bank in self.banks) - 1
 
     @property
     def n_gates(self) -> int:
@@ -182,7 +193,7 @@ class PatchLift:
                 f"whose filters have these {self.n_gates:,} activation patterns on the patches"
             )
             if any(bank.shape[2] <= bank.window.n_inputs for bank in self.banks):
-                rank = max(bank.shape[2] for bank in self.banks) - 1
+                rank = self.rank
                 kept = f"a bias and the patch's {rank} leading directions" if rank else "a bias"
                 family += f", where the weighted filters of each pattern add up to {kept} alone"
         if stem := self.front.stem:

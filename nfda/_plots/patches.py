@@ -157,7 +157,7 @@ def _draw_image_filter(
         image = _viewable(signals.X[match.row].reshape(signals.frame.shape))
         box = place - 0.45, place + 0.45, -rank - 0.45, -rank + 0.45
         ax.imshow(image[top : top + height, left : left + width], extent=box)
-    ax.set_ylim(-3.5, 0.5)
+    ax.set(ylim=(-3.5, 0.5), facecolor=COLORS[4])  # no grey, so that a blank patch shows
     return ""
 
 
