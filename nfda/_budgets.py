@@ -18,6 +18,7 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'GPU_CHU
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from math import inf
 from pathlib import Path
 
@@ -116,10 +117,15 @@ def group_limits(root: Path = Path("/")) -> Iterator[int]:
                     yield int(path.read_text())
 
 
+@cache
+def _machine_memory() -> int:
+    return min([psutil.virtual_memory().total, *group_limits()])
+
+
 def memory_limit() -> float:
     """The most bytes that one request may need."""
     if not (setting := os.environ.get("NFDA_MEMORY_GB")):
-        return MEMORY_SHARE * min([psutil.virtual_memory().total, *group_limits()])
+        return MEMORY_SHARE * _machine_memory()
     with suppress(ValueError):
         if float(setting) > 0:
             return float(setting) * 1e9

@@ -23,6 +23,7 @@ from sklearn.utils import check_array
 from .._chunks import Array
 from .._compute import from_device
 from .cluster import is_dask
+from .records import Records, from_dicts
 
 # %% ../../nbs/engine/data/columns.ipynb #fbaef829
 NUMBERS = "numbers"
@@ -91,6 +92,8 @@ def _is_gap(value: object) -> bool:
 def _parsed(value: object) -> tuple[str | None, Any]:
     """The kind of a value that is no gap, if it has one, and the value as text or a float."""
     match value:
+        case float() | int():  # the usual cases, which are quicker to tell than any number
+            return NUMBERS, float(value)
         case str():
             return TEXT, str(value)
         case bytes():
@@ -156,7 +159,7 @@ def _from_objects(title: str, cells: list[Any], declared: bool, named: bool) -> 
     values = np.fromiter(map((distinct | numbers).get, cells), np.float64, len(cells))
     zones = {str(cell.tzinfo): cell.tzinfo for cell in parsed} if kind == ZONED_DATES else {}
     inexact = [cell for cell in parsed if isinstance(cell, float | np.floating)]
-    rounded = _is_rounded(np.array(inexact))
+    rounded = declared and _is_rounded(np.array(inexact))
     levels_array = np.array(levels, object)
     return Column(title, str(kind), values, levels_array, declared, (*zones.values(),), rounded)
 
@@ -177,13 +180,18 @@ def _from_array(title: str, cells: Array, declared: bool, named: bool) -> Column
         column = Column(title, DURATIONS, cells / SECOND, declared=declared)
     else:
         column = _from_objects(title, cells.tolist(), declared, named)
+    if (finite := np.count_nonzero(np.isfinite(column.values))) == len(column.values):
+        return column
     if np.isinf(column.values).any():
         raise ValueError(f"Column {title} contains infinity. Replace it by a number, or by NaN.")
-    return replace(column, kind=EMPTY) if np.isnan(column.values).all() else column
+    return column if finite else replace(column, kind=EMPTY)
 
 # %% ../../nbs/engine/data/columns.ipynb #86e1e331
 def as_table(X: Any) -> Any:
-    """X as a data frame of its own library, or else as a checked array."""
+    """X as records, as a data frame of its own library, or else as a checked array."""
+    X = from_dicts(X)
+    if isinstance(X, Records):
+        return X
     if is_dask(X) or isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise TypeError("The columns must be in memory: call compute() or collect() on X first.")
     if nw.dependencies.is_into_dataframe(X):
@@ -198,6 +206,8 @@ def as_table(X: Any) -> Any:
 def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:
     if isinstance(table, np.ndarray):
         return _from_array(str(j), table[:, j], declared, named)
+    if isinstance(table, Records):
+        return _from_array(repr(table.labels[j]), table.cells[:, j], declared, named)
     series = table[j]
     categorical = series.dtype in (nw.Categorical, nw.Enum)
     # On the way to NumPy these would lose digits, or their gaps would become a level.
@@ -216,7 +226,7 @@ def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:
 
 def read_columns(table: Any, declared: Array, named: Array | None = None) -> Iterator[Column]:
     """The columns of `as_table(X)`. Unless told, only codes too long for a float are `named`."""
-    if not isinstance(table, np.ndarray):
+    if not isinstance(table, np.ndarray | Records):
         table = list(nw.from_native(table, eager_only=True).iter_columns())
     for j in range(len(declared)):
         column = _read_column(table, j, declared[j], named is not None and named[j])

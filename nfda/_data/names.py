@@ -16,14 +16,29 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import validation
 
 from .._chunks import Array
+from .records import Records
 
 # %% ../../nbs/engine/data/names.ipynb #59d14f40
 def _header(frame: Any) -> SimpleNamespace:
     return SimpleNamespace(column_names=lambda: frame.columns, num_rows=lambda: len(frame))
 
 
+def _validate_records(estimator: Any, X: Records, *labels: Any, **checks: Any) -> None:
+    known = getattr(estimator, "feature_names_in_", None)
+    if checks.get("reset", True):
+        validation.validate_data(estimator, X.cells, *labels, **checks)
+        estimator.feature_names_in_ = np.array(X.labels, object)
+    elif known is None:
+        raise ValueError("X has named columns, but the model was fitted without names.")
+    elif known.tolist() != X.labels:
+        missing = [name for name in known if name not in X.labels]
+        raise ValueError(f"X lacks the columns {missing[:20]}. Give None for a gap.")
+
+
 def validate_data(estimator: BaseEstimator, X: Any, *labels: Any, **checks: Any) -> Any:
     """scikit-learn's, with the names of any frame."""
+    if isinstance(X, Records):
+        return _validate_records(estimator, X, *labels, **checks)
     if nw.dependencies.is_polars_dataframe(X):
         X = type("DataFrame", (type(X),), {"__dataframe__": _header})(X)
     return validation.validate_data(estimator, X, *labels, **checks)
@@ -31,6 +46,8 @@ def validate_data(estimator: BaseEstimator, X: Any, *labels: Any, **checks: Any)
 
 def column_labels(table: Any) -> list[Any]:
     """A frame's labels, which in pandas need not be text. An array has none."""
+    if isinstance(table, Records):
+        return table.labels
     return [] if isinstance(table, np.ndarray) else nw.from_native(table, eager_only=True).columns
 
 
@@ -42,6 +59,8 @@ def in_order(table: Any, labels: list[Any]) -> Any:
     if not isinstance(labels[0], str):
         warnings.warn("The columns are matched by their labels, not their positions.", stacklevel=4)
     order = [position[label] for label in labels]
+    if isinstance(table, Records):
+        return Records(labels, table.cells[:, order])
     return nw.from_native(table, eager_only=True)[:, order].to_native()
 
 # %% ../../nbs/engine/data/names.ipynb #3c7a6da9

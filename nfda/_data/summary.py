@@ -209,15 +209,16 @@ class ColumnWarning(UserWarning):
 
 def warn_of(finding: str, flags: Array, names: Array | list[Any] | None) -> None:
     """Say that the flagged columns, if there are any, have this finding."""
+    if not flags.any():
+        return
     labels = np.arange(len(flags)) if names is None or not len(names) else np.array(names)
     found = list(map(repr, labels[np.flatnonzero(flags)].tolist()))
-    if found:
-        listed = ", ".join(found[:MOST_NAMED])
-        more = f" and {len(found) - MOST_NAMED} more" if len(found) > MOST_NAMED else ""
-        subject = f"Column {listed}" if len(found) == 1 else f"Each of columns {listed}{more}"
-        warning = ColumnWarning(f"{subject} {finding}.")
-        warning.finding = finding
-        warnings.warn(warning, stacklevel=3)
+    listed = ", ".join(found[:MOST_NAMED])
+    more = f" and {len(found) - MOST_NAMED} more" if len(found) > MOST_NAMED else ""
+    subject = f"Column {listed}" if len(found) == 1 else f"Each of columns {listed}{more}"
+    warning = ColumnWarning(f"{subject} {finding}.")
+    warning.finding = finding
+    warnings.warn(warning, stacklevel=3)
 
 
 def warn_about_columns(

@@ -24,6 +24,7 @@ from .._data.columns import EMPTY, TEXT, Column, as_table, read_columns
 from .._data.findings import RESPELT, ROUNDED
 from .._data.groups import grouping_of
 from .._data.names import chosen_columns, column_labels, in_order, is_auto, validate_data
+from .._data.records import Records, if_short
 from .._data.rows import ArrayRows
 from .._data.summary import warn_of
 from .base import Estimator, all_or_nothing, saved_attributes
@@ -41,7 +42,7 @@ def _warn_of_new_rows(encoding: Encoding, columns: Sequence[Column], names: list
     for slots in (lookup.slots for lookup in encoding.lookups if lookup.slots.categorical):
         column = columns[slots.column]
         rounded[slots.column] = column.rounded and encoding.findings.get(slots.column) != ROUNDED
-        if unknown := set(column.levels) - set(slots.points):
+        if unknown := set(column.levels) - slots.places.keys():
             known = {level.strip().casefold() for level in slots.points}
             respelt[slots.column] = any(level.strip().casefold() in known for level in unknown)
     warn_of(RESPELT, respelt, names)
@@ -174,11 +175,15 @@ class ColumnEncoder(TransformerMixin, Estimator):
 
     def _positions(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = in_order(as_table(X), self._labels)
+        labels = self._labels
+        short = if_short(X, self._encoding.has_codes)
+        if isinstance(short, Records) and hasattr(self, "feature_names_in_"):
+            X = short if set(labels) <= set(short.labels) else X  # scikit-learn words any refusal
+        table = in_order(as_table(X), labels)
         validate_data(self, table, reset=False, skip_check_array=True)
         columns = self._encoding.read(table)
         positions = self._encoding.positions(columns)
-        _warn_of_new_rows(self._encoding, columns, self._labels)
+        _warn_of_new_rows(self._encoding, columns, labels)
         return positions
 
     def _features(self, X: Any) -> Array:

@@ -28,6 +28,7 @@ from .._features.basis import Basis, with_bias
 from .._fisher.axes import axis_signs
 from .._model.certificate import DualityCertificate
 from .._model.compact import certify_decay, classifier_network, compact_model, raw_network
+from .._model.decisions import Costs
 from .._model.records import CompactModel
 from .._model.rule import LinearRule
 from .._progress import Progress, progress_bar
@@ -111,6 +112,9 @@ class CompactFDA(Discriminant[CompactModel]):
         Multiplies ``sample_weight``, as in scikit-learn.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     random_state : int, RandomState or None, default=None
         Seeds the local search.
     verbose : bool or "auto", default="auto"
@@ -150,6 +154,7 @@ class CompactFDA(Discriminant[CompactModel]):
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
     ) -> None:
@@ -161,6 +166,7 @@ class CompactFDA(Discriminant[CompactModel]):
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.random_state = random_state
         self.verbose = verbose
 

@@ -27,6 +27,7 @@ from .linear import LinearDiscriminant
 from .._features.basis import Basis, identity_basis
 from .._features.lift import Lift, LinearLift
 from .._fisher.moments import Moments, class_moments
+from .._model.decisions import Costs
 from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel
 from .._plan import Plan, Request, Sizes, make_plan
@@ -81,6 +82,9 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     device : str, device object or None, default=None
         Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
         None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
@@ -130,6 +134,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         within: str = "pooled",
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         device: Any = None,
     ) -> None:
         self.n_components = n_components
@@ -138,6 +143,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         self.within = within
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.device = device
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:

@@ -32,6 +32,7 @@ from .._data.summary import Summary
 from .incremental import Incremental
 from .._features.lift import Lift, NetworkLift
 from .._model.certificate import Certificate
+from .._model.decisions import Costs
 from .._model.networks import network_model
 from .._model.records import NetworkModel
 from .._plan import Effort, Sizes
@@ -92,6 +93,9 @@ class NeuralFDA(Incremental[NetworkModel]):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     device : str, device object or None, default=None
         Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
         None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
@@ -148,6 +152,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         n_neighbors: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
@@ -168,6 +173,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.n_neighbors = n_neighbors
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.device = device
         self.random_state = random_state
         self.verbose = verbose

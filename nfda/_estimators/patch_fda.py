@@ -39,6 +39,7 @@ from .base import Penalised
 from .._features.convolutions import PatchNetwork
 from .._io.onnx_patches import patches_to_onnx
 from .._model.certificate import Certificate
+from .._model.decisions import Costs
 from .._model.patches import patch_model
 from .._model.records import Model, PatchModel
 from .._plan import Request, check_plan, make_plan
@@ -123,7 +124,7 @@ class PatchFDA(Penalised[PatchModel]):
         onnx.ModelProto
             With outputs ``embedding``, ``probabilities`` and ``label``.
         """
-        return patches_to_onnx(self._model, self.classes_, dtype)
+        return patches_to_onnx(self._model, self._answers, dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -157,6 +158,9 @@ class SeriesFDA(PatchFDA):
         Multiplies ``sample_weight``, as in scikit-learn.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     device : str, device object or None, default=None
         Where the fit's convolutions and factors run, such as "cuda", which needs the extra
         ``gpu``. None follows X if that is a tensor. The fitted model predicts on the host.
@@ -197,6 +201,7 @@ class SeriesFDA(PatchFDA):
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
@@ -208,6 +213,7 @@ class SeriesFDA(PatchFDA):
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
@@ -244,6 +250,9 @@ class ImageFDA(PatchFDA):
         Multiplies ``sample_weight``, as in scikit-learn.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     device : str, device object or None, default=None
         Where the fit's convolutions and factors run, such as "cuda", which needs the extra
         ``gpu``. None follows X if that is a tensor. The fitted model predicts on the host.
@@ -285,6 +294,7 @@ class ImageFDA(PatchFDA):
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
@@ -297,6 +307,7 @@ class ImageFDA(PatchFDA):
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.device = device
         self.random_state = random_state
         self.verbose = verbose

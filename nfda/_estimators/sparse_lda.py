@@ -15,6 +15,7 @@ from .._checks import ClassWeight, Priors, check_choice, check_number
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
 from .sparse_base import SparseDiscriminant
+from .._model.decisions import Costs
 from .._model.folds import requested_folds, search_path
 from .._model.linear import sparse_model
 from .._model.records import Search
@@ -49,6 +50,9 @@ class SparseLDA(SparseDiscriminant):
         priors and the probabilities. "balanced" gives every class the same total weight.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     covariates : list of names, positions or flags, default=None
         Columns of X, such as age or indicators of the batch, that are always in the model and
         are not penalised. The others are selected for what they add to these, and only they
@@ -90,6 +94,7 @@ class SparseLDA(SparseDiscriminant):
         refit: bool = True,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         covariates: ArrayLike | None = None,
     ) -> None:
         self.penalty = penalty
@@ -100,6 +105,7 @@ class SparseLDA(SparseDiscriminant):
         self.refit = refit
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -121,7 +127,7 @@ class PenalizedLDA(SparseDiscriminant):
         Select at most this many.
     refit : bool, default=False
         Refit the selected features by ridge regression.
-    n_components, class_weight, priors
+    n_components, class_weight, priors, costs
         As in `SparseLDA`.
 
     Attributes
@@ -141,6 +147,7 @@ class PenalizedLDA(SparseDiscriminant):
         refit: bool = False,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
     ) -> None:
         self.alpha = alpha
         self.max_features = max_features
@@ -148,6 +155,7 @@ class PenalizedLDA(SparseDiscriminant):
         self.refit = refit
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -172,7 +180,7 @@ class SparseLDACV(SparseDiscriminant):
         A number gives stratified folds, which keep ``groups`` together. A splitter is given them.
     max_features : int, default=None
         Consider only penalties that select at most this many features.
-    n_components, refit, class_weight, priors, covariates
+    n_components, refit, class_weight, priors, costs, covariates
         As in `SparseLDA`.
 
     Attributes
@@ -198,6 +206,7 @@ class SparseLDACV(SparseDiscriminant):
         refit: bool = True,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         covariates: ArrayLike | None = None,
     ) -> None:
         self.penalty = penalty
@@ -209,6 +218,7 @@ class SparseLDACV(SparseDiscriminant):
         self.refit = refit
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
 
     def _check_settings(self) -> None:
         super()._check_settings()

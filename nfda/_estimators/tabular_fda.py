@@ -40,7 +40,8 @@ from .._progress import progress_bar
 
 if TYPE_CHECKING:
     from onnx import ModelProto
-from .base import NeedsRefit
+from .base import NeedsRefit, finished
+from .._model.decisions import Costs, cost_matrix
 from .._model.importance import relevance
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #047a7bc7
@@ -60,7 +61,7 @@ class TabularFDA(Discriminant[Model]):
         and cuts none. Beyond 5,000 rows it also learns the gates, which is far quicker but
         certifies only the output layer; an integer ``n_gates`` keeps them random.
         A sparse model's ``covariates`` and ``max_features`` go by columns of the table.
-        The last six parameters below replace its own, unless left at their defaults.
+        The last seven parameters below replace its own, unless left at their defaults.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
         Categorical types and short text are categories. This names further ones, such as
         integer codes.
@@ -73,6 +74,9 @@ class TabularFDA(Discriminant[Model]):
         Multiplies ``sample_weight``, for the encoder too.
     priors : array-like of shape (n_classes,) or mapping by label, default=None
         By default the class frequencies. They change predictions, not the embedding.
+    costs : mapping of mappings by label, or array of shape (n_classes, n_classes), default=None
+        ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
+        listed costs 1. It moves nothing else, and may be changed without a refit.
     device : str, device object or None, default=None
         Where the fit's products and factors run, such as "cuda", which needs the extra ``gpu``.
         None follows X if that is a tensor. The fitted model is NumPy's, and predicts on the host.
@@ -112,6 +116,7 @@ class TabularFDA(Discriminant[Model]):
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
+        costs: Costs = None,
         device: Any = None,
         random_state: Seed = None,
         verbose: bool | str = "auto",
@@ -122,6 +127,7 @@ class TabularFDA(Discriminant[Model]):
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
+        self.costs = costs
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
@@ -176,7 +182,7 @@ class TabularFDA(Discriminant[Model]):
         given = NeuralFDA() if self.estimator is None else self.estimator
         if not isinstance(given, Discriminant) or isinstance(given, TabularFDA):
             raise ValueError(f"estimator must be an nfda estimator for numbers, got {given!r}.")
-        names = "n_components", "class_weight", "priors", "random_state"
+        names = "n_components", "class_weight", "priors", "costs", "random_state"
         own = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.verbose != "auto":
             own["verbose"] = self.verbose
@@ -196,6 +202,11 @@ class TabularFDA(Discriminant[Model]):
             if estimator.max_rank == "auto" and estimator.activation == "relu":
                 estimator.max_rank = None
         return estimator
+
+    @property
+    def _costs(self) -> Array | None:
+        costs = getattr(self.estimator, "costs", None) if self.costs is None else self.costs
+        return cost_matrix(costs, self.classes_)
 
     @property
     def relevance_(self) -> Array:
@@ -299,10 +310,10 @@ class TabularFDA(Discriminant[Model]):
         return Table({name: column[rows] for name, column in table.items()})
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
-        check_is_fitted(self)
+        model = self._model
         positions = self.encoder_._positions(X)
         chunks = (self.encoder_._encoding(positions[rows]) for rows in slices(len(positions), 1))
-        return np.concatenate([self.estimator_._apply(finish, features) for features in chunks])
+        return np.concatenate([finished(model, finish, features) for features in chunks])
 
     def _saved(self) -> Saved:
         check_is_fitted(self)
@@ -342,7 +353,7 @@ class TabularFDA(Discriminant[Model]):
         """
         model = self._model
         names = getattr(self, "feature_names_in_", None)
-        return table_to_onnx(self.encoder_._encoding, names, model, self.classes_, dtype)
+        return table_to_onnx(self.encoder_._encoding, names, model, self._answers, dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -104,7 +104,9 @@ class RayNetwork:
         U = U[:, used]
         inputs = centred @ self.gates[:-1]
         out = np.tile(self.offset, (len(inputs), 1))
-        for part in spans(inputs.shape[1], max(1, budgets.PRODUCT_ROWS // self.n_outputs)):
+        # A few rows take all the gates at once, which spares copying the weights.
+        step = budgets.PRODUCT_ROWS * max(1, 128 // len(inputs)) // self.n_outputs
+        for part in spans(inputs.shape[1], max(1, step)):
             weights = self.weights[used, :, part]
             along = (U @ weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
             across = (inputs[:, part] + self.gates[-1, part])[:, None] * self.steps[:, part]

@@ -8,6 +8,7 @@ __all__ = ['PERIODS', 'MONDAY', 'phase_origin', 'phases', 'Slots', 'survive_floa
 # %% ../../nbs/engine/features/encoding.ipynb #78e14b09
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 from .. import _budgets as budgets
 from .._chunks import Array, slices, spans
 from .._data.clocks import in_local_time
-from .._data.columns import TEXT, Column, check_kind, plain_name, read_columns
+from .._data.columns import EMPTY, TEXT, Column, check_kind, plain_name, read_columns
 from .words import Words
 
 # %% ../../nbs/engine/features/encoding.ipynb #b52b5125
@@ -54,24 +55,29 @@ class Slots:
 
     def positions(self, column: Column) -> Array:
         check_kind(column, self.kind)
-        found = np.full(len(column.values), self.count - 1.0)
-        filled = ~np.isnan(column.values)
-        values = phases(column.values[filled], self.cycle)
-        if self.kind == TEXT:
-            found[filled] = self._among_names(column.levels)[values.astype(int)]
+        values = phases(column.values, self.cycle)
+        gaps = np.isnan(values)
+        if column.kind == EMPTY:
+            found = values
+        elif self.kind == TEXT:
+            found = self._among_names(column.levels)[np.where(gaps, 0, values).astype(int)]
         elif self.categorical:
-            found[filled] = self._among_codes(values)
+            found = self._among_codes(values)
         else:
-            found[filled] = np.interp(values, self.points, np.arange(len(self.points)))
-        return found
+            found = np.interp(values, self.points, np.arange(len(self.points), dtype=float))
+        return np.where(gaps, self.count - 1.0, found)
+
+    @cached_property
+    def places(self) -> dict[Any, int]:
+        return {point: i for i, point in enumerate(self.points.tolist())}
 
     def _among_names(self, levels: Array) -> Array:
-        found = _places(self.points, levels)
-        unknown = np.flatnonzero(found == len(self.points))
-        if len(unknown):  # a number or an interval may have been written otherwise
-            place = {plain_name(point): i for i, point in enumerate(self.points)}
-            found[unknown] = [place.get(level, len(self.points)) for level in levels[unknown]]
-        return found
+        other = len(self.points)
+        found = [self.places.get(level, other) for level in levels]
+        if other in found:  # a number or an interval may have been written otherwise
+            plain = {plain_name(point): i for point, i in self.places.items()}
+            found = [self.places.get(level, plain.get(level, other)) for level in levels]
+        return np.array(found or [other])
 
     def _among_codes(self, values: Array) -> Array:
         if self.has_decimal_codes:
@@ -144,7 +150,7 @@ class Encoding:
     findings: dict[int, str] = field(default_factory=dict)  # by column
     numeric_labels: list[Any] = field(default_factory=list)  # scikit-learn keeps only names
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(len(part.labels) for part, _ in self.spans())
 
@@ -152,6 +158,12 @@ class Encoding:
     def owners(self) -> Array:
         """The column that each feature comes from."""
         return np.array([part.column for part, _ in self.spans() for _ in part.labels])
+
+    @property
+    def has_codes(self) -> bool:
+        """Whether any numbers are read as the names of levels."""
+        slots = (lookup.slots for lookup in self.lookups)
+        return bool(self.named.any()) or any(s.categorical and s.kind != TEXT for s in slots)
 
     @property
     def out_of_fold(self) -> bool:
@@ -188,12 +200,23 @@ class Encoding:
             self(self.positions(some), out[part])
         return out
 
+    @cached_property
+    def _stacked(self) -> tuple[Array, ...]:
+        """Every feature's values in one line; and its start there, its lookup and its slots."""
+        widths = [lookup.table.shape[1] for lookup in self.lookups]
+        sizes = np.repeat([lookup.slots.count for lookup in self.lookups], widths).astype(int)
+        line = np.concatenate([np.zeros(0), *(lookup.table.T.ravel() for lookup in self.lookups)])
+        return line, sizes.cumsum() - sizes, np.arange(len(widths)).repeat(widths), sizes
+
     def __call__(self, positions: Array, out: Array | None = None) -> Array:
         out = self._room(len(positions)) if out is None else out
-        blocks = list(zip(self.lookups, self.spans(), strict=False))
-        for rows in slices(len(positions), 1):
-            for (lookup, (_, span)), column in zip(blocks, positions[rows].T, strict=False):
-                out[rows, span] = hats(column, lookup.slots.count) @ lookup.table
+        line, starts, lookups, sizes = self._stacked
+        for rows in slices(len(positions), 32 * len(starts)):  # few enough to stay in the cache
+            places = positions[rows].take(lookups, axis=1)
+            below = np.minimum(places.astype(int), sizes - 2)
+            beyond = places - below
+            below += starts
+            out[rows, : len(starts)] = (1 - beyond) * line[below] + beyond * line[below + 1]
         of_words = positions[:, len(self.lookups) :]
         out[:, out.shape[1] - of_words.shape[1] :] = of_words
         return out

@@ -34,6 +34,7 @@ from .._features.words import Words
 from .._fisher.moments import Moments
 from .archive import Record, decode, encode, open_archive, write_archive
 from .._model.certificate import Certificate, DualityCertificate
+from .._model.decisions import LeftOut
 from nfda._model.records import (
     Checkpoint,
     CompactModel,
@@ -85,6 +86,7 @@ LAYOUTS = {
     "MeanRule": Layout(StudentRule, "means whitener priors degrees",
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
+    "LeftOut": Layout(LeftOut, "logs codes weights"),
     "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "
                           "log_upper_bound n_neurons scope"),
     "DualityCertificate": Layout(DualityCertificate, "objective lower_bound own_lower_bound "
@@ -123,7 +125,7 @@ def read_stream(features: Basis | Lift, **fields: Any) -> object:
 def read_model(
     embed: LinearMap | Network | RayNetwork | PatchNetwork, rule: Rule, facts: dict[str, Any]
 ) -> Model:
-    shared: State = {"statistics": facts.get("statistics"), "plan": facts.get("plan")}
+    shared: State = {name: facts.get(name) for name in ("statistics", "plan", "left_out")}
     if isinstance(embed, LinearMap) and "alpha" in facts:
         search = None
         if "alphas" in facts:
@@ -151,6 +153,8 @@ def write_model(model: Model) -> dict[str, object]:
     }
     if model.statistics:
         facts["statistics"] = model.statistics
+    if model.left_out:
+        facts["left_out"] = model.left_out
     if model.plan:
         facts["plan"] = model.plan
     if isinstance(model, RidgeModel | NetworkModel | PatchModel):

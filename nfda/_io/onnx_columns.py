@@ -19,6 +19,7 @@ from .._model.records import Model
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+from .onnx import Answers
 
 # %% ../../nbs/engine/io/onnx_columns.ipynb #5b848d6f
 def _among_text(op: Graph, cells: str, slots: Slots) -> str:
@@ -92,7 +93,7 @@ def _input_names(names: Array | None, n_columns: int) -> list[str]:
 
 
 def table_to_onnx(
-    encoding: Encoding, names: Array | None, model: Model, classes: Array, dtype: DTypeLike
+    encoding: Encoding, names: Array | None, model: Model, answers: Answers, dtype: DTypeLike
 ) -> "ModelProto":
     """An ONNX model from the raw columns to the embedding, probabilities and labels."""
     for words in encoding.texts:
@@ -116,4 +117,4 @@ def table_to_onnx(
         _features(op, cells[lookup.slots.column], lookup, types[lookup.slots.column])
         for lookup in encoding.lookups
     ]
-    return finished_graph(op, ports, op("Concat", *blocks, axis=1), model, classes)
+    return finished_graph(op, ports, op("Concat", *blocks, axis=1), model, answers)

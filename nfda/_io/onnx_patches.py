@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 from .._chunks import Array
 from .._features.convolutions import Convolution, PatchNetwork, RayConvolution
 from .._features.windows import Window, triangles
-from .onnx import Graph, Port, finished_graph
+from .onnx import Answers, Graph, Port, finished_graph
 from .._model.records import PatchModel
 
 # %% ../../nbs/engine/io/onnx_patches.ipynb #4a5300d4
@@ -76,7 +76,7 @@ def _hidden(op: Graph, maps: str, bank: Convolution | RayConvolution) -> str:
     return _reshaped(op, pairs, 0, prod(bank.weights.shape[:2]), -1)
 
 
-def patches_to_onnx(model: PatchModel, classes: Array, dtype: DTypeLike) -> "ModelProto":
+def patches_to_onnx(model: PatchModel, answers: Answers, dtype: DTypeLike) -> "ModelProto":
     op = Graph(dtype)
     network = model.embedding
     x = op("Flatten", op.cast("X", np.float64))
@@ -93,4 +93,4 @@ def patches_to_onnx(model: PatchModel, classes: Array, dtype: DTypeLike) -> "Mod
         outputs.append(op.affine(means, weights, bank.offsets.sum(axis=0)))
     given = network.frame.given
     port = Port("X", dtype, (*given[:-1], "length") if network.frame.ragged else given)
-    return finished_graph(op, [port], x, model, classes, op("Sum", *outputs))
+    return finished_graph(op, [port], x, model, answers, op("Sum", *outputs))

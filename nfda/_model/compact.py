@@ -21,6 +21,7 @@ from .._fisher.axes import axis_signs, fisher_axes
 from .._fisher.moments import class_moments
 from .calibration import calibrated_rule
 from .certificate import DualityCertificate, run_network
+from .decisions import left_out
 from .records import CompactModel
 from .rule import LinearRule
 from .statistics import describe
@@ -120,7 +121,8 @@ def compact_model(
     network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
     statistics = describe(summary, embedded, axes, run_network(network, rows, "pooled")[1])
     solved = decay.lam, decay.curve, certificate
-    return CompactModel(DenseNetwork(network), rule, *solved, statistics=statistics)
+    seen = left_out(rule, decay.held_out, axes, np.zeros(len(axes)), summary)
+    return CompactModel(DenseNetwork(network), rule, *solved, statistics=statistics, left_out=seen)
 
 # %% ../../nbs/engine/model/compact.ipynb #e4fc6469
 NO_CHANCE = -1e4  # the logit of a class with prior 0: finite, so that training can carry on

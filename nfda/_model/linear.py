@@ -26,6 +26,7 @@ from .._features.embeddings import LinearMap
 from .._fisher.axes import axis_signs, fisher_axes
 from .._fisher.moments import Moments, class_moments
 from .calibration import calibrated_rule, fit_rule
+from .decisions import left_out, left_out_of
 from .records import RidgeModel, SparseModel
 from .rule import gaussian_rule
 from .statistics import Statistics, describe, testable_rank
@@ -74,7 +75,10 @@ def ridge_model(
     statistics = _described(summary, solution.embedded, solution.axes, patterns)
     if isinstance(source, Moments) and not solution.penalty.beta and solution.within == "pooled":
         statistics = replace(statistics, tested_rank=testable_rank(summary, source))
-    return RidgeModel(embedding, rule, patterns, solution.penalty, statistics=statistics)
+    seen = left_out_of(rule, solution, summary)
+    return RidgeModel(
+        embedding, rule, patterns, solution.penalty, statistics=statistics, left_out=seen
+    )
 
 # %% ../../nbs/engine/model/linear.ipynb #41900afd
 class SparseMap(NamedTuple):
@@ -160,12 +164,14 @@ def sparse_model(
     readout, offset = score_readout(found.embedded, class_scores(design.summary.counts))
     held = _with_every_class(held, design, lambda X: embedding(X) @ readout + offset)
     patterns = activation_patterns(embedding, design.rows)
+    rule = calibrated_rule(held, readout, offset, design.summary, priors)
     return SparseModel(
         embedding,
-        calibrated_rule(held, readout, offset, design.summary, priors),
+        rule,
         patterns,
         selection.alpha,
         importances=norms / (norms.sum() or 1),
         loadings=embedding.weights * design.summary.deviation[:, None],
         statistics=_described(design.summary, found.outputs, found.axes, patterns),
+        left_out=left_out(rule, held, np.linalg.pinv(readout), offset, design.summary),
     )

@@ -25,6 +25,7 @@ from .._fisher.axes import axis_signs
 from .bend import bent_rule
 from .calibration import fit_rule
 from .certificate import certify, describe_scope, run_network
+from .decisions import left_out_of
 from .records import NetworkModel
 from .rule import LinearRule, NeighborRule, Rule, neighbor_rule
 from .statistics import describe
@@ -90,4 +91,5 @@ def network_model(
         plan = replace(plan, n_gates=gates.shape[1])  # the narrow lift's shape does not say
     solved = solution.penalty, gates, certificate, plan.solver, solution.n_iter
     statistics = describe(summary, solution.embedded, solution.axes, products)
-    return NetworkModel(embedding, rule, *solved, statistics=statistics, plan=plan)
+    seen = left_out_of(rule, solution, summary)
+    return NetworkModel(embedding, rule, *solved, statistics=statistics, plan=plan, left_out=seen)

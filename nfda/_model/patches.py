@@ -20,6 +20,7 @@ from .._features.patches import PatchLift
 from .._fisher.axes import axis_signs
 from .calibration import fit_rule
 from .certificate import certify, describe_scope, output_moments
+from .decisions import left_out_of
 from .records import PatchModel
 from .statistics import describe
 from .._plan import DEFAULT_GAP, Plan
@@ -55,6 +56,6 @@ def patch_model(problem: Problem, plan: Plan, solution: Solution, priors: Array)
     rule = fit_rule(solution, summary, priors)
     explained = np.bincount(lift.owners, np.sum(solution.weights * problem.sums.cross, axis=1))
     shares = explained / (explained.sum() or 1)
-    return PatchModel(
-        embedding, rule, solution.penalty, certificate, shares, statistics=statistics, plan=plan
-    )
+    solved = solution.penalty, certificate, shares
+    seen = left_out_of(rule, solution, summary)
+    return PatchModel(embedding, rule, *solved, statistics=statistics, plan=plan, left_out=seen)

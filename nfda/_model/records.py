@@ -14,6 +14,7 @@ from .._chunks import Array
 from .._features.convolutions import PatchNetwork
 from .._features.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .certificate import Certificate, DualityCertificate
+from .decisions import LeftOut
 from .rule import Rule
 from .statistics import Statistics
 from .._plan import Plan
@@ -27,6 +28,7 @@ class Model:
     rule: Rule
     statistics: Statistics | None = field(default=None, kw_only=True)  # format 1 has none
     plan: Plan | None = field(default=None, kw_only=True)  # of a ridge model, from format 3 on
+    left_out: LeftOut | None = field(default=None, kw_only=True)  # from format 4 on
 
 
 @dataclass(frozen=True)

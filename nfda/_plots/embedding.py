@@ -29,6 +29,7 @@ from .._data.columns import NUMBERS, as_table
 from .._data.names import in_order
 from .._estimators.tabular_fda import TabularFDA
 from .._fisher.moments import class_residuals
+from .._model.decisions import cheapest
 from .._pipelines import Chain, fitted_chain
 from .labels import add_labels
 from nfda._plots.style import (
@@ -225,7 +226,7 @@ def _winners(model: Any, plane: Array, on_inputs: bool) -> Array:
         encoding = model.encoder_._encoding
         plane = encoding(encoding.positions(encoding.read(plane)))
     fitted = model._model
-    return fitted.rule(fitted.embedding(plane) if on_inputs else plane).argmax(axis=1)
+    return cheapest(fitted.rule(fitted.embedding(plane) if on_inputs else plane), model._costs)
 
 
 def plot_decision_regions(
