@@ -9,6 +9,7 @@ from nfda._estimators.neural_fda import NeuralFDA
 from nfda._estimators.patch_fda import ImageFDA, SeriesFDA
 from nfda._estimators.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from nfda._estimators.tabular_fda import TabularFDA
+from nfda._estimators.tabular_regressor import TabularFDARegressor
 from nfda._fisher.ratio import fisher_ratio
 from nfda._model.certificate import Certificate
 from nfda.theory._network import Network
@@ -26,6 +27,7 @@ __all__ = [
     "SparseLDA",
     "SparseLDACV",
     "TabularFDA",
+    "TabularFDARegressor",
     "fisher_ratio",
     "load",
     "theory",

@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._chunks import Array
 from ._estimators.base import Discriminant
 from ._estimators.tabular_fda import TabularFDA
+from ._estimators.tabular_regressor import TabularFDARegressor
 
 # %% ../nbs/engine/pipelines.ipynb #d334e2b0
 def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
@@ -133,10 +134,13 @@ def chain_of(model: BaseEstimator) -> Chain:
     return Chain(before, last)
 
 
-def fitted_chain(model: BaseEstimator) -> Chain:
-    """Refuses a model that does not end in a fitted nfda classifier."""
+def fitted_chain(model: BaseEstimator, numbers: bool = False) -> Chain:
+    """Refuses a model that does not end in a fitted nfda classifier, or for `numbers` regressor."""
     chain = chain_of(model)
-    if not isinstance(chain.last, Discriminant):
+    if isinstance(chain.last, TabularFDARegressor):
+        if not numbers:
+            raise ValueError("This needs a classifier, and a TabularFDARegressor has no classes.")
+    elif not isinstance(chain.last, Discriminant):
         raise ValueError(
             "Expected a fitted nfda estimator, or a pipeline that ends in one; got "
             f"{type(chain.last).__name__}."

@@ -10,14 +10,22 @@ from helpers import assert_close
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from nfda import ColumnEncoder, CompactFDA, NeuralFDA, SeriesFDA, TabularFDA, fisher_ratio
+from nfda import (
+    ColumnEncoder,
+    CompactFDA,
+    NeuralFDA,
+    SeriesFDA,
+    TabularFDA,
+    TabularFDARegressor,
+    fisher_ratio,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 VARIANTS = [
     NeuralFDA(n_gates=8, n_neighbors=3, random_state=0),
     CompactFDA("square", weight_decay=0.01, random_state=0),
 ]
-FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0)]
+FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0), TabularFDARegressor(random_state=0)]
 SERIES = SeriesFDA(patch_size=2, n_gates=30, random_state=0)  # the checks have very few columns
 
 

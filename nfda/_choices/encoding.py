@@ -126,25 +126,33 @@ def _folded_shapes(smoother: Smoother, shape: Shape, residuals: Array, seen: Obs
     return values - np.average(fitted, axis=0, weights=seen.weights)
 
 
+def _targets(seen: Observations, shares: Array, y: Array | None) -> tuple[Array, Array, Array]:
+    """Of unit variance; and the maps to their effects on probabilities or on y, and back."""
+    if y is not None:
+        return np.bincount(seen.which, seen.shares * y)[:, None], np.eye(1), np.eye(1)
+    rates = np.bincount(seen.codes, shares)
+    scores = class_scores(rates)
+    return scores[seen.codes], rates * scores.T, scores
+
+
 def _fitted_parts(
-    columns: Sequence[Column], reading: Reading, progress: Progress
+    columns: Sequence[Column], reading: Reading, y: Array | None, progress: Progress
 ) -> Iterator[tuple[Lookup | Words, Array | None]]:
     """Each part, with the out-of-fold values of its last features if it needs them."""
     seen = reading.seen
     shares = seen.weights / seen.weights.sum()
-    rates = np.bincount(seen.codes, shares)
-    scores = class_scores(rates)
+    targets, to_effects, from_effects = _targets(seen, shares, y)
     all_slots = reading.plain + reading.codes
     smoothers = [_smoother(slots, columns[slots.column], seen) for slots in all_slots]
     evidence = Evidence(seen.weights, seen.draws, seen.groups)
     n_plain = len(reading.plain)
-    shapes, residuals = fit_shapes(smoothers, scores[seen.codes], evidence, n_plain, progress)
+    shapes, residuals = fit_shapes(smoothers, targets, evidence, n_plain, progress)
 
-    tried = (fit_words(j, columns[j], seen, scores[seen.codes], progress) for j in reading.prose)
+    tried = (fit_words(j, columns[j], seen, targets, progress) for j in reading.prose)
     texts = [text for text in tried if text and (text.telling or not n_plain)]
     norms = _norms(texts, 1 - np.mean(shares @ residuals**2), n_plain > 0)
     slot_shares = [shares @ smoother.hats for smoother in smoothers]
-    lookups = filled_lookups(all_slots, slot_shares, shapes, rates * scores.T, n_plain, norms[-1])
+    lookups = filled_lookups(all_slots, slot_shares, shapes, to_effects, n_plain, norms[-1])
     for lookup, smoother, shape in zip(lookups, smoothers, shapes, strict=True):
         slots = lookup.slots
         trend = slots.kind in (DATES, ZONED_DATES) and not (slots.categorical or slots.cycle)
@@ -153,7 +161,7 @@ def _fitted_parts(
             yield with_horizons(lookup, smoother.hats.T @ (shares[:, None] * own)), None
         elif lookup.out_of_fold:
             values = _folded_shapes(smoother, shape, residuals, seen)
-            yield lookup, values @ np.linalg.pinv(lookup.loadings @ scores)
+            yield lookup, values @ np.linalg.pinv(lookup.loadings @ from_effects)
         elif lookup.labels:
             yield lookup, None
     for text, norm in zip(texts, norms, strict=False):
@@ -180,13 +188,18 @@ def _all_findings(
 
 
 def fit_encoding(
-    columns: Sequence[Column], rows: ArrayRows, prose: Array, detected: Array, progress: Progress
+    columns: Sequence[Column],
+    rows: ArrayRows,
+    prose: Array,
+    detected: Array,
+    progress: Progress,
+    y: Array | None = None,
 ) -> tuple[Encoding, Encoded]:
-    """`rows` has the labels, weights and groups."""
+    """`rows` has the labels, weights and groups. The labels may be slices of a standardised y."""
     clocks = {j: clock_of(each.zones[0]) for j, each in enumerate(columns) if len(each.zones) == 1}
     columns = [in_local_time(each, clocks.get(j)) for j, each in enumerate(columns)]
     reading = _reading(columns, rows, prose, detected)
-    fitted = list(_fitted_parts(columns, reading, progress))
+    fitted = list(_fitted_parts(columns, reading, y, progress))
     parts = [part for part, _ in fitted]
     encoding = Encoding(
         lookups=[part for part in parts if isinstance(part, Lookup)],

@@ -25,7 +25,7 @@ from .._solvers.decay.sliding import WHITENING_FLOOR
 from .._solvers.ridge.inverses import invert_quickly
 from .._solvers.ridge.leave_one_out import DualRidge
 from .._solvers.ridge.penalty import penalty_grid, walk_penalty
-from .._solvers.ridge.problem import Judged, Penalty
+from .._solvers.ridge.problem import Judged, Penalty, Targets
 from .._solvers.ridge.scores import HeldOut, class_targets
 from .._thresholds import CLEAR_GAIN, NEARLY_ALL, NEGLIGIBLE, SLIGHT_GAIN
 from ..theory import with_ones
@@ -87,16 +87,21 @@ class FirstFit(NamedTuple):
 
 
 def kernel_fit(
-    features: Array, sample: Sample, summary: Summary, fixed: Penalty | None = None
+    features: Array,
+    sample: Sample,
+    summary: Summary,
+    fixed: Penalty | None = None,
+    targets: Targets | None = None,
 ) -> FirstFit:
-    """The fit with infinitely many gates, at the best beta unless one is given."""
+    """With infinitely many gates; by default at the best beta, and of the class scores."""
     rays = with_ones(features, BIAS_SPREAD * ROW_NORM)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     both_on = np.arccos(np.clip(-rays @ rays.T, -1, 1))
     U = with_ones(features)
-    unit = sample.weights.mean()  # squares of the weights could overflow
-    targets = class_targets(summary)
-    targets = replace(targets, class_factors=targets.class_factors / unit)
+    if targets is None:
+        unit = sample.weights.mean()  # squares of the weights could overflow
+        scores = class_targets(summary)
+        targets = replace(scores, class_factors=scores.class_factors / unit)
     dual = DualRidge(both_on * (U @ U.T), sample, targets)
     removed = summary.units.one_draw(sample)
 

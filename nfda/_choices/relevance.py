@@ -19,14 +19,16 @@ from .._data.rows import Sample
 from .._data.summary import Summary
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis, with_bias
-from .._solvers.ridge.problem import Penalty
+from .._solvers.ridge.problem import Penalty, Targets
 from .._thresholds import NEGLIGIBLE, SLIGHT_GAIN
 
 # %% ../../nbs/engine/choices/relevance.ipynb #5e233e31
 RELEVANCE_ROUNDS = 12  # by then a useless column's scale is at its floor
 
 
-def relevant_scaling(sample: Sample, basis: Basis, summary: Summary, owners: Array) -> Basis | None:
+def relevant_scaling(
+    sample: Sample, basis: Basis, summary: Summary, owners: Array, targets: Targets | None = None
+) -> Basis | None:
     """The basis with a scale for each column, if that pays. `owners` numbers them without gaps."""
     pilot = sample.at_most(budgets.METRIC_ROWS, LEAST_CLASS_ROWS)
     n_rows = min(len(pilot.codes), summary.n_draws)
@@ -38,7 +40,7 @@ def relevant_scaling(sample: Sample, basis: Basis, summary: Summary, owners: Arr
 
     features = basis(pilot.X)  # the encoder has centred and tamed them
     scales = np.ones(n_columns)
-    fit = kernel_fit(features, pilot, summary)
+    fit = kernel_fit(features, pilot, summary, None, targets)
     to_beat = fit.held_out.log_loss - n_columns / n_rows
     if to_beat <= 0:
         return None
@@ -47,7 +49,7 @@ def relevant_scaling(sample: Sample, basis: Basis, summary: Summary, owners: Arr
         use = np.bincount(owners, fit.squared_gradients()) * scales**2 / variances
         trial = np.sqrt(use / (use.mean() or 1) + STRETCH_FLOOR)
         trial *= np.sqrt(variances.sum() / (variances @ trial**2))
-        refit = kernel_fit(features * trial[owners], pilot, summary, fixed)
+        refit = kernel_fit(features * trial[owners], pilot, summary, fixed, targets)
         if not refit.error < (1 - SLIGHT_GAIN) * fit.error:
             break
         scales = trial

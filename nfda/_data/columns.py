@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NUMBERS', 'TEXT', 'DATES', 'ZONED_DATES', 'DURATIONS', 'EMPTY', 'SECOND', 'EPOCH', 'Column', 'check_kind',
-           'plain_name', 'names_numbers', 'as_table', 'read_columns', 'numbers_needed']
+           'plain_name', 'names_numbers', 'column_of', 'as_table', 'read_columns', 'numbers_needed']
 
 # %% ../../nbs/engine/data/columns.ipynb #6e589466
 import datetime
@@ -164,7 +164,7 @@ def _from_objects(title: str, cells: list[Any], declared: bool, named: bool) -> 
     return Column(title, str(kind), values, levels_array, declared, (*zones.values(),), rounded)
 
 
-def _from_array(title: str, cells: Array, declared: bool, named: bool) -> Column:
+def column_of(title: str, cells: Array, declared: bool = False, named: bool = False) -> Column:
     if cells.ndim != 1:
         raise _unreadable(title, cells[0])
     if cells.dtype.kind in "biuf" and named:
@@ -205,9 +205,9 @@ def as_table(X: Any) -> Any:
 
 def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:
     if isinstance(table, np.ndarray):
-        return _from_array(str(j), table[:, j], declared, named)
+        return column_of(str(j), table[:, j], declared, named)
     if isinstance(table, Records):
-        return _from_array(repr(table.labels[j]), table.cells[:, j], declared, named)
+        return column_of(repr(table.labels[j]), table.cells[:, j], declared, named)
     series = table[j]
     categorical = series.dtype in (nw.Categorical, nw.Enum)
     # On the way to NumPy these would lose digits, or their gaps would become a level.
@@ -216,7 +216,7 @@ def _read_column(table: Any, j: int, declared: bool, named: bool) -> Column:
         cells = np.fromiter(series.to_list(), object, len(series))
     else:
         cells = series.to_numpy()
-    column = _from_array(repr(series.name), cells, declared or categorical, named)
+    column = column_of(repr(series.name), cells, declared or categorical, named)
     if series.dtype.is_integer():  # a gap has made floats of them, but they can be read again
         return replace(column, rounded=False)
     if column.kind == DATES and getattr(series.dtype, "time_zone", None):

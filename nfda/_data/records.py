@@ -6,6 +6,7 @@
 __all__ = ['FEW_ROWS', 'Records', 'from_dicts', 'if_short']
 
 # %% ../../nbs/engine/data/records.ipynb #c83ba8ec
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -51,13 +52,13 @@ def from_dicts(X: Any) -> Any:
     return Records(labels, _grid([map(row.get, labels) for row in X], len(labels)))
 
 
-def if_short(X: Any) -> Any:
-    """Records from a frame of a few rows, if its cells lose nothing as Python's values."""
-    if nw.dependencies.is_pandas_dataframe(X) and 0 < len(X) <= FEW_ROWS:
-        kinds = set(X.dtypes.tolist())
-        if X.columns.is_unique and not any(k.kind == "f" and k.itemsize < 8 for k in kinds):
-            return Records(X.columns.tolist(), X.to_numpy(object))
-    if nw.dependencies.is_polars_dataframe(X) and 0 < len(X) <= FEW_ROWS:
-        if not any(str(kind) in ("Float16", "Float32") for kind in set(X.dtypes)):
-            return Records(X.columns, _grid(X.rows(), X.width))
-    return X
+def if_short(X: Any, has_codes: bool = True) -> Any:
+    """Records from a frame of a few rows. Not if a code may be a float32, which would change."""
+    is_pandas = nw.dependencies.is_pandas_dataframe(X) and X.columns.is_unique
+    if not (is_pandas or nw.dependencies.is_polars_dataframe(X)) or not 0 < len(X) <= FEW_ROWS:
+        return X
+    if has_codes and any(re.search("(?i)float(?!64)", str(kind)) for kind in set(X.dtypes)):
+        return X
+    if is_pandas:
+        return Records(X.columns.tolist(), X.to_numpy(object))
+    return Records(X.columns, _grid(X.rows(), X.width))

@@ -11,7 +11,6 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
-from numbers import Real
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -38,6 +37,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from nfda._checks import (
     check_choice,
+    check_coverage,
     check_number,
     check_weights,
     encode_labels,
@@ -55,6 +55,7 @@ from .._data.rows import ArrayRows, Rows, balancing_weights
 from .._data.summary import Summary, summarise, warn_about_columns
 from .._io.format import Saved, write_estimator
 from .._io.onnx import Answers, model_to_onnx
+from .._model.cloud import Cloud, cloud_of
 from .._model.decisions import Costs, cheapest, cost_matrix
 from .._model.records import Checkpoint, Model, NetworkModel, PatchModel, RidgeModel
 from .._model.report import Report, report
@@ -96,7 +97,7 @@ def all_or_nothing(fit: Callable[Concatenate[E, P], T]) -> Callable[Concatenate[
 
 def saved_attributes(estimator: BaseEstimator) -> dict[str, object]:
     """What scikit-learn keeps on a fitted estimator."""
-    names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config"]
+    names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config", "_cloud"]
     return {name: vars(estimator)[name] for name in names if name in vars(estimator)}
 
 
@@ -166,6 +167,7 @@ class Discriminant(
     _saved_as: ClassVar[str]
     _fitted: M | None
     _checkpoint: Checkpoint | None = None
+    _cloud: Cloud | None = None
     costs: Costs = None  # a subclass or an older pickle may have none
     _needs_float64 = True  # where large neurons cancel, or offsets dwarf the spread
 
@@ -261,6 +263,7 @@ class Discriminant(
         summary = summarise(rows)
         priors = resolve_priors(self.priors, rows.labels, rows.classes, summary.counts)
         warn_about_columns(summary, getattr(self, "feature_names_in_", None), uncentred)
+        self._cloud = cloud_of(rows, summary) if isinstance(rows, ArrayRows) else None
         return summary, priors
 
     def _for_every_label(self, model: M, classes: Array) -> M:
@@ -419,8 +422,7 @@ class Discriminant(
         """
         seen = self._model.left_out
         check_choice("by_class", by_class, [True, False])
-        if not isinstance(coverage, Real) or not 0 < coverage < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
+        check_coverage(coverage)
         if seen is None:
             raise ValueError(
                 "predict_sets needs the rows that a fit left out. There are none with beta=0, "
@@ -471,22 +473,38 @@ class Discriminant(
         logs = self._apply(_log_proba, X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
-    def score_samples(self, X: Any) -> Array:
+    @property
+    def _inputs_cloud(self) -> Cloud:
+        check_is_fitted(self)
+        if self._cloud is None:
+            raise ValueError(
+                "space='inputs' needs a fit on a table in memory: not partial_fit, Dask, series "
+                "or images. If the model comes from an earlier version, refit it."
+            )
+        return self._cloud
+
+    def score_samples(self, X: Any, *, space: str = "embedding") -> Array:
         """How like the training classes each row is. A low score means "none of the above".
 
         It is minus half the squared distance to the nearest class's centroid in the embedding.
-        Set a threshold from held-out rows, since training rows score too high. A linear model
-        cannot see a row that differs only in directions that it ignores.
+        Set a threshold from held-out rows, since training rows score too high.
 
         Parameters
         ----------
         X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+        space : {"embedding", "inputs"}, default="embedding"
+            The embedding cannot see a row that is strange only in directions that it ignores.
+            "inputs" measures the distance from the training rows in all of them, by their
+            principal axes and what those leave. It loads a Dask array.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Lazy if X is a Dask array.
         """
+        check_choice("space", space, ["embedding", "inputs"])
+        if space == "inputs":
+            return self._inputs_cloud.scores(self._new_rows(X))
         centroids = self._statistics.embedded.means[self._statistics.sizes > 0]
         return self._apply(lambda _, Z: -cdist(Z, centroids, "sqeuclidean").min(axis=1) / 2, X)
 

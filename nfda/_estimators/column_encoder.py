@@ -6,7 +6,7 @@
 __all__ = ['checked_labels', 'ColumnEncoder']
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #9a0ac596
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_weights, encode_labels
 from .._choices.encoding import Encoded, fit_encoding
-from .._chunks import Array
+from .._chunks import Array, slices
 from .._data.columns import EMPTY, TEXT, Column, as_table, read_columns
 from .._data.findings import RESPELT, ROUNDED
 from .._data.groups import grouping_of
@@ -146,7 +146,9 @@ class ColumnEncoder(TransformerMixin, Estimator):
         rows = ArrayRows(np.empty((len(codes), 0)), codes, weights, classes, grouping)
         return self._fit(table, rows, Progress()).features[: len(codes)]
 
-    def _fit(self, table: Any, rows: ArrayRows, progress: Progress) -> Encoded:
+    def _fit(
+        self, table: Any, rows: ArrayRows, progress: Progress, y: Array | None = None
+    ) -> Encoded:
         validate_data(self, table, skip_check_array=True)
         labels = column_labels(table)
         declared = self._chosen("categorical_features", labels)
@@ -157,7 +159,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
                 fault = "is also in categorical_features" if declared[j] else "holds no text"
                 raise ValueError(f"Column {columns[j].title} is in text_features, but {fault}.")
         detected = ~declared & is_auto(self.text_features)
-        encoding, encoded = fit_encoding(columns, rows, prose, detected, progress)
+        encoding, encoded = fit_encoding(columns, rows, prose, detected, progress, y)
         self._encoding = replace(encoding, numeric_labels=_numeric(labels))
         self.classes_ = rows.classes
         findings = np.array([encoding.findings.get(j, "") for j in range(len(columns))])
@@ -173,7 +175,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
     def _labels(self) -> list[Any]:
         return list(getattr(self, "feature_names_in_", self._encoding.numeric_labels))
 
-    def _positions(self, X: Any) -> Array:
+    def _columns(self, X: Any) -> list[Column]:
         check_is_fitted(self)
         labels = self._labels
         short = if_short(X, self._encoding.has_codes)
@@ -181,10 +183,18 @@ class ColumnEncoder(TransformerMixin, Estimator):
             X = short if set(labels) <= set(short.labels) else X  # scikit-learn words any refusal
         table = in_order(as_table(X), labels)
         validate_data(self, table, reset=False, skip_check_array=True)
-        columns = self._encoding.read(table)
+        return self._encoding.read(table)
+
+    def _positions(self, X: Any) -> Array:
+        columns = self._columns(X)
         positions = self._encoding.positions(columns)
-        _warn_of_new_rows(self._encoding, columns, labels)
+        _warn_of_new_rows(self._encoding, columns, self._labels)
         return positions
+
+    def _chunks(self, X: Any) -> Iterator[Array]:
+        """The features, a few thousand rows at a time."""
+        positions = self._positions(X)
+        return (self._encoding(positions[rows]) for rows in slices(len(positions), 1))
 
     def _features(self, X: Any) -> Array:
         positions = self._positions(X)

@@ -150,6 +150,7 @@ class Incremental(Penalised[M]):
             stream = earlier.stream.for_classes(self.classes_) + stream
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
+        self._cloud = None
         return self
 
     def _continued_lift(self, rows: Rows, summary: Summary) -> Lift:

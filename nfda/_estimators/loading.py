@@ -16,6 +16,7 @@ from .neural_fda import NeuralFDA
 from .patch_fda import ImageFDA, SeriesFDA
 from .sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from .tabular_fda import TabularFDA
+from .tabular_regressor import TabularFDARegressor
 from .._io.format import Saved, read_estimator
 
 # %% ../../nbs/engine/estimators/loading.ipynb #35cf3b90
@@ -27,7 +28,8 @@ def _restored(value: object, path: str | os.PathLike[str]) -> Any:
     if not isinstance(value, Saved):
         return value
     kinds: dict[str, type] = {kind._saved_as: kind for kind in ESTIMATORS}
-    kinds.update({kind._saved_as: kind for kind in (ColumnEncoder, ImageFDA, SeriesFDA)})
+    others = ColumnEncoder, ImageFDA, SeriesFDA, TabularFDARegressor
+    kinds.update({kind._saved_as: kind for kind in others})
     if value.estimator not in kinds:
         raise ValueError(f"{path} holds a {value.estimator!r}, unknown here. Upgrade nfda.")
     parameters = {name: _restored(part, path) for name, part in value.parameters.items()}

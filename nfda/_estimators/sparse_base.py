@@ -152,9 +152,11 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
             ``column`` are the name and position. ``marks`` is the class whose mean stands
             furthest from the others', and ``level`` says if it is "high" or "low" there; of two
             classes, it is the higher. ``weight``, with its ``sign``, is what one standard
-            deviation adds to the log odds of that class against the others on average; of two
-            classes, always to those of the second. Then come ``importance``, ``frequency`` if
-            ``stability`` is given, and ``covariate`` if there are any.
+            deviation adds to the log odds of the class ``odds_of``, against the others on average:
+            the marked one, or of two classes always the second. ``agrees`` is False if the weight
+            points against the feature's level, as when it only cancels another's noise. Then come
+            ``importance``, ``frequency`` if ``stability`` is given, and ``covariate`` if there
+            are any.
         """
         names = self._feature_names(feature_names)
         table = marker_table(self._statistics, self._logits()[0], self.classes_, names)

@@ -19,7 +19,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._checks import ClassWeight, Priors, Seed, resolve_components
-from .._chunks import Array, slices
+from .._chunks import Array
 from .._compute import compute_for, from_device, is_tensor
 from .._data.columns import as_table
 from .._data.names import chosen_columns, column_labels, validate_data
@@ -41,6 +41,8 @@ from .._progress import progress_bar
 if TYPE_CHECKING:
     from onnx import ModelProto
 from .base import NeedsRefit, finished
+from .._model.accounts import on_encoded_rows, with_relevance
+from .._model.cloud import Cloud
 from .._model.decisions import Costs, cost_matrix
 from .._model.importance import relevance
 
@@ -229,13 +231,7 @@ class TabularFDA(Discriminant[Model]):
     def certificate_(self) -> Certificate | DualityCertificate:
         check_is_fitted(self)
         certificate: Certificate | DualityCertificate = self.estimator_.certificate_
-        if not self.encoder_._encoding.out_of_fold:
-            return certificate
-        scope = (
-            f"{certificate.scope} The rows are those of encoder_.fit_transform, in which text or a "
-            "category with many levels has out-of-fold values."
-        )
-        return replace(certificate, scope=scope)
+        return on_encoded_rows(certificate, self.encoder_._encoding)
 
     @property
     def _statistics(self) -> Statistics:
@@ -250,8 +246,7 @@ class TabularFDA(Discriminant[Model]):
         report = super().summary(feature_names)
         columns = self.encoder_.summary(feature_names)
         if hasattr(self, "relevance_"):
-            note = columns.pop("note")
-            columns.update(relevance=self.relevance_, note=note)
+            columns = with_relevance(columns, self.relevance_)
         return replace(report, columns=columns)
 
     @available_if(_selects)  # type: ignore[untyped-decorator]
@@ -309,10 +304,17 @@ class TabularFDA(Discriminant[Model]):
         rows = np.argsort(-table["importance"], kind="stable")[: self.get_support().sum()]
         return Table({name: column[rows] for name, column in table.items()})
 
+    def _new_rows(self, X: Any) -> Array:
+        return self.encoder_._features(X)
+
+    @property
+    def _inputs_cloud(self) -> Cloud:
+        check_is_fitted(self)
+        return self.estimator_._inputs_cloud
+
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
         model = self._model
-        positions = self.encoder_._positions(X)
-        chunks = (self.encoder_._encoding(positions[rows]) for rows in slices(len(positions), 1))
+        chunks = self.encoder_._chunks(X)
         return np.concatenate([finished(model, finish, features) for features in chunks])
 
     def _saved(self) -> Saved:

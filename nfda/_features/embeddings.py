@@ -7,7 +7,7 @@ __all__ = ['Embedding', 'LinearMap', 'DenseNetwork', 'neuron_pair', 'RayNetwork'
 
 # %% ../../nbs/engine/features/embeddings.ipynb #ffcf19c9
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -66,6 +66,10 @@ class DenseNetwork:
     def __call__(self, X: Matrix) -> Array:
         return self.plain._run(X)
 
+    def only(self, outputs: slice) -> "DenseNetwork":
+        net = self.plain
+        return DenseNetwork(replace(net, w2=net.w2[:, outputs], b2=net.b2[outputs]))
+
     def gradients(self, X: Array) -> Iterator[Array]:
         net = self.plain
         a, b, _ = net.poly_coef
@@ -96,6 +100,10 @@ class RayNetwork:
     def __call__(self, X: Matrix) -> Array:
         width = 16 * budgets.PRODUCT_ROWS  # a block's two arrays then stay in the cache
         return map_chunks(self._forward, X, self.n_outputs, width, self.basis.center)
+
+    def only(self, outputs: slice) -> "RayNetwork":
+        parts = self.weights[:, outputs].copy(), self.steps[outputs], self.offset[outputs]
+        return RayNetwork(self.basis, self.gates, *parts)
 
     def _forward(self, X: Matrix) -> Array:
         centred = self.basis.centred(X)

@@ -34,15 +34,19 @@ from .._features.words import Words
 from .._fisher.moments import Moments
 from .archive import Record, decode, encode, open_archive, write_archive
 from .._model.certificate import Certificate, DualityCertificate
+from .._model.cloud import Cloud
 from .._model.decisions import LeftOut
+from .._model.intervals import Intervals
 from nfda._model.records import (
     Checkpoint,
     CompactModel,
     LinearModel,
     Model,
     NetworkModel,
+    NumberModel,
     PatchModel,
     RidgeModel,
+    Scale,
     Search,
     SparseModel,
 )
@@ -87,12 +91,19 @@ LAYOUTS = {
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
     "LeftOut": Layout(LeftOut, "logs codes weights"),
+    "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
+                          "certificate plan"),
+    "DenseNetwork": Layout(DenseNetwork, "plain"),
+    "Scale": Layout(Scale, "mean deviation lowest highest"),
+    "Intervals": Layout(Intervals, "weights limits ratios shares"),
+    "Penalty": Layout(Penalty, "beta curve provisional"),
+    "Cloud": Layout(Cloud, "center scale axes variances"),
     "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "
                           "log_upper_bound n_neurons scope"),
     "DualityCertificate": Layout(DualityCertificate, "objective lower_bound own_lower_bound "
                                  "covers_all_networks n_neurons scope"),
     "Statistics": Layout(Statistics, "sizes means deviations embedded separations structure "
-                         "tested_rank left_out"),
+                         "tested_rank left_out ranges"),
     "Plan": Layout(Plan, "n_rows rank n_gates n_lifted solver precision tol tuner tuner_rows "
                    "device memory"),
     "Stream": Layout(Stream, "classes within summary moments margins", features="lift"),

@@ -45,14 +45,8 @@ def patch_model(problem: Problem, plan: Plan, solution: Solution, priors: Array)
     scope = describe_scope(lift.family, solution.penalty.beta)
     certificate = certify(solution, outputs, network.n_neurons, scope, DEFAULT_GAP)
 
-    points = slice(prod(lift.frame.shape))  # without any column of lengths
     found = describe(summary, solution.embedded, solution.axes, products)
-    statistics = replace(
-        found,
-        means=found.means[:, points],
-        deviations=found.deviations[points],
-        structure=cast(Array, found.structure)[points],
-    )
+    statistics = found.of_first(prod(lift.frame.shape))  # without any column of lengths
     rule = fit_rule(solution, summary, priors)
     explained = np.bincount(lift.owners, np.sum(solution.weights * problem.sums.cross, axis=1))
     shares = explained / (explained.sum() or 1)

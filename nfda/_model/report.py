@@ -126,8 +126,9 @@ class Report:
         return [repr(self.plan), self.note] if self.plan else [self.note]
 
     def _sections(self) -> list[tuple[str, Table, int, int]]:
+        kind = "Classes" if "class" in self.classes else "Slices of y"
         sections = [
-            ("Classes and their centroids", self.classes, PRINTED_ROWS, 3 + PRINTED_AXES),
+            (f"{kind} and their centroids", self.classes, PRINTED_ROWS, 3 + PRINTED_AXES),
             ("Axes", self.axes, PRINTED_ROWS, len(self.axes)),
         ]
         if self.structure:
@@ -198,9 +199,11 @@ def marker_table(statistics: Statistics, slopes: Array, labels: Array, names: Ar
     marked, high = marked_classes(statistics)
     seen = np.flatnonzero(statistics.sizes)
     features = np.arange(len(names))
-    own = slopes[marked if len(seen) > 2 else seen[1], features]
+    explained = marked if len(seen) > 2 else np.full(len(names), seen[1])
+    own = slopes[explained, features]
     others = (slopes[seen].sum(axis=0) - own) / (len(seen) - 1)
     weights = (own - others) * statistics.deviations
     table = Table(feature=names, column=features, weight=weights, sign=np.sign(weights).astype(int))
     table.update(marks=labels[marked], level=np.where(high, "high", "low"))
+    table.update(odds_of=labels[explained], agrees=(weights > 0) == (high == (marked == explained)))
     return table

@@ -31,6 +31,7 @@ class Statistics:
     structure: Array | None  # (d, L); a network's stream cannot know it
     tested_rank: int = 0  # the rank of X if Bartlett's test holds, and else 0
     left_out: str = ""  # which rows were left out together; older files do not say
+    ranges: Array | None = None  # (2, d), from format 4 on
 
     @property
     def mean(self) -> Array:
@@ -44,6 +45,15 @@ class Statistics:
     @property
     def shares(self) -> Array:
         return self.eigenvalues / (self.separations.sum() or 1)
+
+    def of_first(self, count: int) -> Self:
+        """Without the features that only rode along in a fit."""
+        structure = None if self.structure is None else self.structure[:count]
+        ranges = None if self.ranges is None else self.ranges[:, :count]
+        columns = self.means[:, :count], self.deviations[:count]
+        return replace(
+            self, means=columns[0], deviations=columns[1], structure=structure, ranges=ranges
+        )
 
     def among(self, present: Array) -> Self:
         """For a longer list of classes, whose newcomers have size 0 and means of 0."""
@@ -74,7 +84,8 @@ def describe(summary: Summary, outputs: Moments, axes: Array, products: Array | 
         sizes = np.outer(summary.deviation, spreads)
         structure = np.divide(products / total, sizes, out=np.zeros_like(sizes), where=sizes > 0)
     columns = summary.plain_counts, summary.means, summary.deviation
-    return Statistics(*columns, embedded, separations, structure, left_out=summary.units.note)
+    found = Statistics(*columns, embedded, separations, structure, left_out=summary.units.note)
+    return replace(found, ranges=np.array([summary.low, summary.high]))
 
 
 def testable_rank(summary: Summary, moments: Moments) -> int:

@@ -74,7 +74,7 @@ def plot_beta_curve(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     ax.semilogx(*model.beta_curve_, color=COLORS[0])
     ax.axvline(model.beta_, color=COLORS[-1], ls=":", label=f"chosen: {model.beta_:.3g}")
-    ax.set(xlabel=r"$\beta$", ylabel="left-out error of the scores")
+    ax.set(xlabel=r"$\beta$", ylabel="left-out error")
     ax.legend()
     return ax
 

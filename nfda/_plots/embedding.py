@@ -146,6 +146,20 @@ def _view(
     return points, codes, [*titles, "other variation (not discriminant)"]
 
 
+def _plot_numbers(Z: Array, y: Array, components: Any, ax: Axes | None) -> Axes:
+    """Coloured by y, or with y upwards if there is one axis."""
+    shown = list(range(min(Z.shape[1], 2)) if components is None else components)
+    for index in shown:
+        check_axis("components", index, Z.shape[1])
+    ax = axes_or_new(ax)
+    ax.set(xlabel=f"axis {shown[0] + 1}", ylabel=f"axis {shown[1] + 1}" if shown[1:] else "y")
+    low, high = np.quantile(y, [0.02, 0.98])  # a long tail would leave the rest one colour
+    upwards = Z[:, shown[1]] if shown[1:] else y
+    dots = ax.scatter(Z[:, shown[0]], upwards, 8, y, vmin=low, vmax=high)
+    ax.figure.colorbar(dots, ax=ax, label="y", extend="both")
+    return ax
+
+
 def plot_embedding(
     Z: ArrayLike,
     y: ArrayLike,
@@ -165,6 +179,8 @@ def plot_embedding(
     Z : array-like of shape (n_samples, n_components)
         From ``transform`` on new rows, or from `nfda.evaluation.out_of_fold_embedding`.
     y : array-like of shape (n_samples,)
+        Numbers with over 16 values, and under four rows for each, are no classes unless they have
+        ``class_names``. They colour the points, and only ``ax`` and ``components`` then apply.
     class_names : sequence of shape (n_classes,) or mapping by label, default=None
     ax : matplotlib Axes, default=None
     components : sequence of one or two ints, or "all", default=None
@@ -191,6 +207,10 @@ def plot_embedding(
     check_consistent_length(Z, y)
     check_choice("labels", labels, ["auto", True, False])
     classes, codes = np.unique(column_or_1d(y), return_inverse=True)
+    # Too few rows share a value, or the values are too many, for them to be classes.
+    of_number = classes.dtype.kind in "iuf" and len(classes) > max(len(codes) / 4, LEGEND_ROWS)
+    if of_number and class_names is None and not isinstance(components, str):
+        return _plot_numbers(np.asarray(Z), classes[codes], components, ax)
     names = names_of(classes, class_names)
     points, codes, titles = _view(np.asarray(Z), codes, components, shares, second_axis)
     ax = axes_or_new(ax, (9, 7) if len(names) > LEGEND_ROWS else None)

@@ -20,6 +20,7 @@ from .._chunks import Array
 from .._data.columns import DATES, DURATIONS, ZONED_DATES
 from .._estimators.column_encoder import ColumnEncoder
 from .._estimators.tabular_fda import TabularFDA
+from .._estimators.tabular_regressor import TabularFDARegressor
 from .._features.encoding import PERIODS, Lookup, level_name
 from .._pipelines import Chain, steps_of
 from .style import Names, add_legend, names_of, palette, shortened
@@ -35,7 +36,7 @@ CYCLE_UNITS = {
 LONG_TAIL = 20  # the range of a column over that of its middle half, beyond which we use logs
 
 
-def _draw_levels(ax: Axes, lookup: Lookup, effects: Array, colors: list[str]) -> None:
+def _draw_levels(ax: Axes, lookup: Lookup, effects: Array, colors: list[str], unit: str) -> None:
     names = [*map(level_name, lookup.slots.points), "(rare levels)", "(missing)"]
     shown = np.argsort(-lookup.shares, kind="stable")[:LEVELS_SHOWN]
     shown = shown[lookup.shares[shown] > 0]
@@ -46,10 +47,10 @@ def _draw_levels(ax: Axes, lookup: Lookup, effects: Array, colors: list[str]) ->
     ax.set_yticks(range(len(shown)), labels, parse_math=False, size="small")
     ax.locator_params(axis="x", nbins=4)
     ax.axvline(0, color="0.8", lw=0.8, zorder=0)
-    ax.set_xlabel("change in probability", size="small")
+    ax.set_xlabel(unit, size="small")
 
 
-def _draw_curve(ax: Axes, lookup: Lookup, effects: Array, colors: list[str]) -> None:
+def _draw_curve(ax: Axes, lookup: Lookup, effects: Array, colors: list[str], unit: str) -> None:
     slots = lookup.slots
     x = slots.points
     if slots.cycle:
@@ -74,7 +75,7 @@ def _draw_curve(ax: Axes, lookup: Lookup, effects: Array, colors: list[str]) -> 
         else:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(x[1])))
     ax.axhline(0, color="0.8", lw=0.8, zorder=0)
-    ax.set_ylabel("change in probability", size="small")
+    ax.set_ylabel(unit, size="small")
 
 
 def _chosen_lookups(
@@ -101,14 +102,14 @@ def plot_shapes(
     class_names: Names = None,
     axes: Sequence[Axes] | None = None,
 ) -> Array:
-    """Draw what each column adds to each class's probability, with the others held fixed.
+    """Draw what each column adds to each class's probability, or to y, with the others held fixed.
 
     These are the shapes of the encoder's additive fit. The classifier that follows also sees
     how columns act together. A triangle at the right edge is the effect of a gap.
 
     Parameters
     ----------
-    model : fitted TabularFDA or ColumnEncoder, or a pipeline with one
+    model : fitted TabularFDA, TabularFDARegressor or ColumnEncoder, or a pipeline with one
     columns : sequence of names or positions, or int, default=9
         The columns to draw, or how many of the strongest. A date has a panel for each cycle,
         and a number that is also a code has two.
@@ -121,12 +122,16 @@ def plot_shapes(
         One for each panel. Of two classes, only the second is drawn.
     """
     steps = steps_of(model)
-    places = [i for i, step in enumerate(steps) if isinstance(step, TabularFDA | ColumnEncoder)]
+    places = [
+        i
+        for i, step in enumerate(steps)
+        if isinstance(step, TabularFDA | TabularFDARegressor | ColumnEncoder)
+    ]
     if not places:
         raise ValueError(f"Expected a TabularFDA or a ColumnEncoder, got {type(model).__name__}.")
     step = steps[places[0]]
     check_is_fitted(step)
-    encoder = step.encoder_ if isinstance(step, TabularFDA) else step
+    encoder = getattr(step, "encoder_", step)
     titles = encoder._column_names(Chain(steps[: places[0]], step).traced_names).tolist()
     lookups = _chosen_lookups(encoder, titles, columns)
     if not lookups:
@@ -139,16 +144,20 @@ def plot_shapes(
     panels = np.ravel(np.array(axes, object))[: len(lookups)]
     if len(panels) < len(lookups):
         raise ValueError(f"Got {len(panels)} axes for {len(lookups)} panels.")
-    names = names_of(encoder.classes_, class_names)
+    of_number = isinstance(step, TabularFDARegressor)
+    factor = step._model.scale.deviation if of_number else 1
+    unit = "change in y" if of_number else "change in probability"
+    names = ["y"] if of_number else names_of(encoder.classes_, class_names)
     drawn = [1] if len(names) == 2 else list(range(len(names)))
     colors = [palette(len(names))[k] for k in drawn]
     for ax, lookup in zip(panels, lookups, strict=True):
         draw = _draw_levels if lookup.slots.categorical else _draw_curve
-        draw(ax, lookup, lookup.effects[:, drawn], colors)
+        draw(ax, lookup, factor * lookup.effects[:, drawn], colors, unit)
         name = shortened(str(titles[lookup.slots.column]))
         second = "as a code" if " code 1" in lookup.labels else ""
         notes = [name, lookup.slots.cycle, second, "" if len(lookup.loadings) else "no clear shape"]
         ax.set_title(": ".join(filter(None, notes)), parse_math=False, size="medium")
     handles = [Line2D([], [], color=color) for color in colors]
-    add_legend(panels[:PANELS_ACROSS][-1], handles, [names[k] for k in drawn])
+    if not of_number:
+        add_legend(panels[:PANELS_ACROSS][-1], handles, [names[k] for k in drawn])
     return panels
