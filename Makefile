@@ -44,7 +44,7 @@ docs: $(VENV)/.dev
 benchmarks: $(VENV)/.dev
 	$(VENV)/bin/python -m pip install -q -e ".[benchmarks]"
 	for name in tabular frames shortfall large interactions wild groups text mnist compact genes \
-	    series spectra images scaling cluster heuristics; do \
+	    regression decisions series spectra images scaling cluster heuristics; do \
 	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
 
 $(VENV)/bin/python:

@@ -47,7 +47,9 @@ def test_costs_move_predict_alone_and_need_no_refit(estimator, tmp_path):
 def test_tables_and_series_take_costs_and_give_sets():
     table = TabularFDA(FisherLDA(costs=MATRIX)), *overlapping(200, 0)
     series, X, y = example("series")
-    for model, rows, labels in table, (series.set_params(costs=MATRIX), X[:, :12], y):
+    noise = np.random.default_rng(0).normal(size=(60, 12))
+    noisy = series.set_params(costs=MATRIX, beta=30), X[:, :12] + noise, y
+    for model, rows, labels in table, noisy:
         wanted = (model.fit(rows, labels).predict_proba(rows) @ MATRIX).argmin(axis=1)
         runtime = onnxruntime.InferenceSession(model.to_onnx(np.float64).SerializeToString())
         assert np.array_equal(runtime.run(["label"], {"X": rows})[0], wanted)
@@ -145,7 +147,7 @@ def test_drift_names_each_cause_and_nothing_else(kind):
     assert drift(model, X)["score"].max() < 0.01 and drift(model, new)["score"].max() < 0.05
     assert not any(drift(model, new[:3])["note"])
     for column, values, cause in [
-        ("area", new.area * 10.76, "about 1"),
+        ("area", new.area * 10.76, "change of units"),
         ("area", new.area / 2.2, "change of units"),
         ("area", new.area.where(new.index % 3 > 0), "more gaps"),
         ("area", new.area.astype(str), "holds text"),
@@ -169,6 +171,7 @@ def test_drift_of_numbers_and_rare_words(rng):
     found = drift(model, X[600:])
     assert found["column"][:2].tolist() == ["x2", "x1"] and found["gaps"][1] == 0.5
     assert "units" in found["note"][0] and not any(found["note"][2:])
+    assert 850 < float(found["note"][0].split()[2]) < 1150
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -13,6 +13,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy.sparse import issparse
 
 from .._chunks import Array
 
@@ -40,7 +41,7 @@ def _grid(rows: list[Any], width: int) -> Array:
 
 def from_dicts(X: Any) -> Any:
     """Records from a list of dicts, and anything else as it is. A missing key is a gap."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not issparse(X):
         raise TypeError("X is a dict. Pass [X] for one row, or a data frame for columns.")
     if not isinstance(X, list | tuple) or not any(isinstance(row, Mapping) for row in X):
         return X

@@ -45,7 +45,7 @@ from .._thresholds import SUM_ROUNDING
 
 # %% ../../nbs/engine/estimators/tabular_regressor.ipynb #b57071e0
 def _checked_numbers(table: Any, y: Any) -> Array:
-    if np.ma.is_masked(y):
+    if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
         raise ValueError("y has masked values. Drop those rows.")
     given = column_or_1d(np.asarray(y), warn=True)
     check_consistent_length(table, given)

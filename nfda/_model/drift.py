@@ -16,6 +16,7 @@ from .._chunks import Array
 from .._data.columns import EMPTY, NUMBERS, Column
 from .._features.encoding import Encoding, Lookup, hats
 from .report import Table
+from .statistics import RANGE_MARGIN
 from .._thresholds import FAIR_SAMPLE, SLIVER, SMALL_SHARE
 
 # %% ../../nbs/engine/model/drift.ipynb #11e14ef7
@@ -28,13 +29,15 @@ class Change(NamedTuple):
     note: str = ""
 
 
-def _remarked(change: Change, units: str = "") -> Change:
+def _remarked(change: Change, n_rows: int, units: str = "") -> Change:
     """With the score that its shares imply, and the likeliest cause if that is high."""
+    old = change.training_gaps
+    chance = 3 * np.sqrt(old * (1 - old) / n_rows)
     causes = {
         "has values beyond the training range": change.outside,
         "has levels that were not seen in training": change.unseen,
-        "has more gaps than in training": change.gaps - change.training_gaps,
-        "has fewer gaps than in training": change.training_gaps - change.gaps,
+        "has more gaps than in training": change.gaps - old - chance,
+        "has fewer gaps than in training": old - change.gaps - chance,
         "has shifted": change.score / 2,  # only if nothing plainer explains it
     }
     score = max(change.score, *causes.values())
@@ -50,7 +53,7 @@ def _units(before: Array, after: Array, n_rows: int) -> str:
     followed = abs(after[0] - factor * before[0]) < after[1] + abs(after[0]) / 4
     if abs(np.log(factor)) < np.log(1.5) + 3 / np.sqrt(n_rows) or not followed:
         return ""
-    return f"is about {factor:.3g} times as large as in training, as after a change of units"
+    return f"is roughly {float(f'{factor:.2g}'):g} times as large as in training, as after a change of units"
 
 
 def _of_lookup(lookup: Lookup, column: Column) -> Change:
@@ -61,10 +64,12 @@ def _of_lookup(lookup: Lookup, column: Column) -> Change:
     if slots.categorical:
         chance = np.sqrt(old * (1 - old) / (2 * np.pi * n_rows)).sum()
         score = np.abs(new - old).sum() / 2 - chance
-        return _remarked(Change(max(score, 0), 0, max(new[-2] - old[-2], 0), new[-1], old[-1]))
+        return _remarked(
+            Change(max(score, 0), 0, max(new[-2] - old[-2], 0), new[-1], old[-1]), n_rows
+        )
     values = column.values[~np.isnan(column.values)]
     if not len(values):
-        return _remarked(Change(gaps=1.0, training_gaps=old[-1]))
+        return _remarked(Change(gaps=1.0, training_gaps=old[-1]), n_rows)
     slack = SLIVER * np.abs(slots.points).max() * (slots.kind == NUMBERS)  # float32's rounding
     outside = np.sum((values < slots.points[0] - slack) | (values > slots.points[-1] + slack))
     shares = old[:-1] / old[:-1].sum()
@@ -73,7 +78,7 @@ def _of_lookup(lookup: Lookup, column: Column) -> Change:
     before = slots.points[np.searchsorted(shares.cumsum(), deciles).clip(max=len(shares) - 1)]
     pairs = (np.array([q[0], q[2] - q[1]]) for q in (before, np.quantile(values, deciles)))
     units = _units(next(pairs), next(pairs), len(values)) if slots.kind == NUMBERS else ""
-    return _remarked(Change(max(score, 0), outside / n_rows, 0, new[-1], old[-1]), units)
+    return _remarked(Change(max(score, 0), outside / n_rows, 0, new[-1], old[-1]), n_rows, units)
 
 
 def table_changes(encoding: Encoding, columns: Sequence[Column]) -> list[Change]:
@@ -91,7 +96,7 @@ def table_changes(encoding: Encoding, columns: Sequence[Column]) -> list[Change]
             note = f"holds {column.kind}, but held {encoding.kinds[j]} in training"
             changes.append(Change(1.0, gaps=gaps, training_gaps=np.nan, note=note))
         else:
-            change = _of_lookup(first[j], column) if j in first else _remarked(Change(gaps=gaps))
+            change = _of_lookup(first[j], column) if j in first else _remarked(Change(gaps=gaps), 1)
             quiet = "is text, of which only the gaps are compared" if j in worded else ""
             changes.append(change._replace(note=change.note or quiet))
     return changes
@@ -108,16 +113,19 @@ def number_change(values: Array, mean: float, deviation: float, ends: Array) -> 
     slack = SLIVER * np.abs(ends).max()
     outside = np.sum((filled < ends[0] - slack) | (filled > ends[1] + slack)) / len(values)
     if len(filled) < FAIR_SAMPLE or not deviation or not np.isfinite(filled).all():
-        return _remarked(Change(0, outside, 0, gaps))
+        return _remarked(Change(0, outside, 0, gaps), len(values))
     centre = filled.mean()
     spread = filled.std() + SLIVER * deviation
     points = np.outer(np.linspace(-3, 3, 25), [deviation, spread]) + np.array([mean, centre])
     apart = np.abs(ndtr((points - mean) / deviation) - ndtr((points - centre) / spread)).max()
+    near = 2 * RANGE_MARGIN * deviation
     # Two columns differ only in their marks, if both are mostly at one end of the range.
-    marked = [np.mean(filled != end) + _marks(abs(mean - end), deviation) for end in ends]
+    marked = [
+        np.mean(abs(filled - end) > near) + _marks(abs(mean - end), deviation) for end in ends
+    ]
     units = _units(np.array([mean, deviation]), np.array([centre, spread]), len(filled))
     score = max(min(apart, *marked) - 1 / np.sqrt(len(filled)), 0)
-    return _remarked(Change(score, outside, 0, gaps), units)
+    return _remarked(Change(score, outside, 0, gaps), len(values), units)
 
 
 def drift_table(changes: Sequence[Change], names: Array) -> Table:

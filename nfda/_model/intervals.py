@@ -43,21 +43,21 @@ def fit_intervals(held: Residuals) -> Intervals:
     shares = held.shares
     residuals = held.truth - held.predicted
     sizes = np.abs(residuals)
-    logs = np.log(sizes + SMALL_SHARE * (shares @ sizes) + SLIVER)  # no spread may vanish
     inputs = _inputs(held.features, held.predicted)
     mean = shares @ inputs
     root = np.sqrt(shares)
-    targets = root * (logs - shares @ logs)
     U, singular, axes = np.linalg.svd(root[:, None] * (inputs - mean), full_matrices=False)
-    along = U.T @ targets
-
-    def left_out(beta: float) -> Array:
-        kept = singular**2 / (singular**2 + beta)
-        leverages = U**2 @ kept
-        return (U @ (kept * along) - leverages * targets) / (1 - leverages)
-
-    beta = min(np.logspace(2, -3, 11), key=lambda beta: np.sum((left_out(beta) - targets) ** 2))
-    weights = (singular / (singular**2 + beta) * along) @ axes
-    spreads = left_out(beta) / root + mean @ weights
+    betas = np.logspace(2, -3, 11)
+    kept = singular[:, None] ** 2 / (singular[:, None] ** 2 + betas)
+    leverages = U**2 @ kept
+    typical = shares @ sizes
+    for _ in range(2):  # the floor that keeps a log finite follows the first round's spreads
+        logs = np.log(sizes + SMALL_SHARE * typical + SLIVER)
+        targets = (root * (logs - shares @ logs))[:, None]
+        left_out = (U @ (kept * (U.T @ targets)) - leverages * targets) / (1 - leverages)
+        best = np.sum((left_out - targets) ** 2, axis=0).argmin()
+        typical = np.exp(left_out[:, best] / root + shares @ logs)
+    weights = (singular / (singular**2 + betas[best]) * (targets[:, 0] @ U)) @ axes
+    spreads = left_out[:, best] / root + mean @ weights
     limits = np.array([spreads.min(), spreads.max()])
     return Intervals(weights, limits, residuals / np.exp(spreads), shares)
