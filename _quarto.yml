@@ -28,6 +28,8 @@ website:
         contents:
           - nbs/guides/first_classifier.ipynb
           - nbs/guides/messy_table.ipynb
+          - nbs/guides/numeric_target.ipynb
+          - nbs/guides/served_decision.ipynb
           - nbs/guides/biomarker_study.ipynb
           - nbs/guides/believable_picture.ipynb
           - nbs/guides/which_inputs_matter.ipynb

@@ -58,7 +58,7 @@ if __name__ == "__main__":
         [
             name,
             *(f"{row[key]:.3f} / {row[f'{key}, s']:.1f}" for key in keys),
-            f"{row.ours / row.CatBoost:.2f}",
+            f"{row.ours / row.CatBoost:.3f}",
             f"{row.coverage:.1f} / {row.width:.2f}",
         ]
         for name, row in found.iterrows()
@@ -67,8 +67,8 @@ if __name__ == "__main__":
     publish(
         "regression",
         table([*header, "90% interval: coverage / width"], lines),
-        f"As a geometric mean, the error is {gmean(found.ours / found.CatBoost):.3f} of CatBoost's, "
-        f"and boosting's is {gmean(found.boosting / found.CatBoost):.3f}. The fits take "
-        f"{found['ours, s'].sum() / found['CatBoost, s'].sum():.2f} of CatBoost's time. The "
-        f"largest gap of a certificate is {found.gap.max():.0e}.",
+        f"As a geometric mean, the error is {gmean(found.ours / found.CatBoost):.3f} of "
+        f"CatBoost's, and boosting's is {gmean(found.boosting / found.CatBoost):.3f}. "
+        f"The fits take {found['ours, s'].sum() / found['CatBoost, s'].sum():.2f} of CatBoost's "
+        f"time. The largest gap of a certificate is {found.gap.max():.0e}.",
     )

@@ -228,7 +228,8 @@ def drift(model: BaseEstimator, X: Any) -> Table:
         It prints as a table. ``score``, from 0 to 1, is about the share of the ``column``'s cells
         that have changed, beyond chance; from 0.1 on, a ``note`` names the likely cause, such as
         a change of units. The shares of the new rows that lie ``outside`` the training range,
-        have an ``unseen`` level or are ``gaps`` follow, and the share of ``training_gaps``.
+        have an ``unseen`` level more often than training foretold, or are ``gaps`` follow, and the
+        share of ``training_gaps``.
     """
     chain = fitted_chain(model, numbers=True)
     last = chain.last
@@ -237,5 +238,7 @@ def drift(model: BaseEstimator, X: Any) -> Table:
     if not isinstance(last, Tabular):
         return drift_table(_number_changes(last, chain.inputs(X)), chain.names)
     encoder = last.encoder_
-    changes = table_changes(encoder._encoding, encoder._columns(chain.inputs(X)))
+    statistics = last._model.statistics
+    n_trained = statistics.sizes.sum() if statistics else np.inf
+    changes = table_changes(encoder._encoding, encoder._columns(chain.inputs(X)), n_trained)
     return drift_table(changes, encoder._column_names(chain.traced_names))

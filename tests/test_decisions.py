@@ -162,6 +162,13 @@ def test_drift_names_each_cause_and_nothing_else(kind):
         assert not any(found["note"][1:]) and len(found["column"]) == 4
 
 
+def test_a_long_tail_of_levels_is_no_drift(rng):
+    level = rng.zipf(1.3, 2000)
+    X = pd.DataFrame({"name": [f"n{k}" for k in level]})
+    model = TabularFDA(FisherLDA()).fit(X[:1000], level[:1000] % 2)
+    assert drift(model, X[1000:])["score"][0] < 0.05 < 0.5 < drift(model, X + "!")["unseen"][0]
+
+
 def test_drift_of_numbers_and_rare_words(rng):
     X = np.c_[rng.normal(5, 1, (900, 3)), rng.random((900, 30)) < 0.01]
     model = FisherLDA().fit(X[:600], X[:600, 0] > 5)

@@ -23,7 +23,7 @@ from .._thresholds import FAIR_SAMPLE, SLIVER, SMALL_SHARE
 class Change(NamedTuple):
     score: float = 0.0
     outside: float = 0.0  # shares of the new rows: beyond the training range,
-    unseen: float = 0.0  # of a level that had no slot of its own,
+    unseen: float = 0.0  # of a new level, more than training foretold,
     gaps: float = 0.0  # and empty
     training_gaps: float = 0.0
     note: str = ""
@@ -53,19 +53,23 @@ def _units(before: Array, after: Array, n_rows: int) -> str:
     followed = abs(after[0] - factor * before[0]) < after[1] + abs(after[0]) / 4
     if abs(np.log(factor)) < np.log(1.5) + 3 / np.sqrt(n_rows) or not followed:
         return ""
-    return f"is roughly {float(f'{factor:.2g}'):g} times as large as in training, as after a change of units"
+    rounded = float(f"{factor:.2g}")
+    return f"is roughly {rounded:g} times as large as in training, as after a change of units"
 
 
-def _of_lookup(lookup: Lookup, column: Column) -> Change:
+def _of_lookup(lookup: Lookup, column: Column, n_trained: float) -> Change:
     slots = lookup.slots
     n_rows = len(column.values)
     old = lookup.shares
     new = hats(slots.positions(column), slots.count).mean(axis=0)
     if slots.categorical:
         chance = np.sqrt(old * (1 - old) / (2 * np.pi * n_rows)).sum()
-        score = np.abs(new - old).sum() / 2 - chance
+        # As Good and Turing saw, about as many rows will be of new levels as were of lone ones.
+        lone = old[:-2][old[:-2] <= 1.5 * min(1 / n_trained, old[old > 0].min())]
+        expected = lone.sum() if len(lone) >= FAIR_SAMPLE else 0
+        score = np.abs(new - old).sum() / 2 - chance - expected
         return _remarked(
-            Change(max(score, 0), 0, max(new[-2] - old[-2], 0), new[-1], old[-1]), n_rows
+            Change(max(score, 0), 0, max(new[-2] - old[-2] - expected, 0), new[-1], old[-1]), n_rows
         )
     values = column.values[~np.isnan(column.values)]
     if not len(values):
@@ -81,7 +85,7 @@ def _of_lookup(lookup: Lookup, column: Column) -> Change:
     return _remarked(Change(max(score, 0), outside / n_rows, 0, new[-1], old[-1]), n_rows, units)
 
 
-def table_changes(encoding: Encoding, columns: Sequence[Column]) -> list[Change]:
+def table_changes(encoding: Encoding, columns: Sequence[Column], n_trained: float) -> list[Change]:
     first: dict[int, Lookup] = {}
     for lookup in encoding.lookups:
         if not lookup.slots.cycle:
@@ -96,7 +100,11 @@ def table_changes(encoding: Encoding, columns: Sequence[Column]) -> list[Change]
             note = f"holds {column.kind}, but held {encoding.kinds[j]} in training"
             changes.append(Change(1.0, gaps=gaps, training_gaps=np.nan, note=note))
         else:
-            change = _of_lookup(first[j], column) if j in first else _remarked(Change(gaps=gaps), 1)
+            change = (
+                _of_lookup(first[j], column, n_trained)
+                if j in first
+                else _remarked(Change(gaps=gaps), 1)
+            )
             quiet = "is text, of which only the gaps are compared" if j in worded else ""
             changes.append(change._replace(note=change.note or quiet))
     return changes

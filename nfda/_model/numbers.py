@@ -116,9 +116,10 @@ def number_model(
     embedded = solution.embedded.project(scores)
     axes = fisher_axes(embedded, scores.T @ W.T @ W @ scores, penalty.beta, n_components)
     axes *= axis_signs((embedded.means[-1] @ axes)[None])
-    W = W @ np.column_stack([scores @ axes, targets.readout])
+    outputs = np.column_stack([scores @ axes, targets.readout])
+    W = W @ outputs
     lift = replace(lift, basis=replace(lift.basis, n_features=len(owners)))
-    network = lift.network(W, -problem.sums.mean @ W, rows, compute)
+    network = lift.network(W, -solution.mean @ outputs, rows, compute)
     charged = penalty.beta * W[:, -1] @ W[:, -1]
     certificate, products = _certified(
         network.plain, rows, y, solution, charged, lift.family, compute

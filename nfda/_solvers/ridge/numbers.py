@@ -63,7 +63,8 @@ class Residuals:
 @dataclass(frozen=True)
 class NumberSolution:
     regression: Regression
-    embedded: Moments  # of the outputs, by slice
+    mean: Array  # (L,) of the outputs
+    embedded: Moments  # of the centred outputs, by slice
     cost: float  # y's squared error and penalty, as a share of its own squares
     lower_bound: float
 
@@ -107,7 +108,9 @@ class NumberTargets:
         put = problem.compute.put
         beta = regression.penalty.beta
         W = put(regression.weights)
-        mean = put(problem.sums.mean[None]) @ W
+        size = len(regression.weights)
+        sums = problem.total(lambda batch: batch.lifted.adjoint(batch.weights), result_size=size)
+        mean = sums.T @ W / float(self.counts.sum())
         readout = put(self.readout[:, None])
 
         def measure(batch: Batch) -> tuple[Moments, float, Placed]:
@@ -117,13 +120,16 @@ class NumberTargets:
             squares = host(misses.T @ (batch.weights * misses)).item()
             return moments, squares, batch.lifted.adjoint(batch.weights * misses)
 
-        embedded, squares, pull = problem.total(measure, result_size=len(regression.weights))
+        embedded, squares, pull = problem.total(measure, result_size=size)
         w = regression.weights @ self.readout
         half_gradient = host(pull)[:, 0] + beta * w
         cost = squares + beta * w @ w
         bound = cost - half_gradient @ half_gradient / beta
         return NumberSolution(
-            regression, embedded, *(float(v / self.counts.sum()) for v in (cost, bound))
+            regression,
+            host(mean)[0],
+            embedded,
+            *(float(v / self.counts.sum()) for v in (cost, bound)),
         )
 
 
