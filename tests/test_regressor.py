@@ -172,6 +172,13 @@ def test_it_explains_itself(fitted):
     plt.close("all")
 
 
+@pytest.mark.parametrize("dtype", [int, float])
+def test_many_small_classes_are_not_drawn_as_a_number(dtype, rng):
+    ax = plots.plot_embedding(rng.normal(size=(80, 2)), np.arange(80, dtype=dtype) // 2)
+    assert len(ax.get_legend().get_texts()) == 40
+    plt.close("all")
+
+
 @pytest.mark.parametrize(
     "y, cause",
     [

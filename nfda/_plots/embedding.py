@@ -146,6 +146,12 @@ def _view(
     return points, codes, [*titles, "other variation (not discriminant)"]
 
 
+def _is_number(values: Array, n_rows: int) -> bool:
+    """Whether they are floats with too few rows each to be classes, and do not count 1, 2, 3."""
+    many = len(values) > max(n_rows / 4, LEGEND_ROWS)
+    return many and values.dtype.kind == "f" and float(np.median(np.diff(values))) != 1
+
+
 def _plot_numbers(Z: Array, y: Array, components: Any, ax: Axes | None) -> Axes:
     """Coloured by y, or with y upwards if there is one axis."""
     shown = list(range(min(Z.shape[1], 2)) if components is None else components)
@@ -179,8 +185,8 @@ def plot_embedding(
     Z : array-like of shape (n_samples, n_components)
         From ``transform`` on new rows, or from `nfda.evaluation.out_of_fold_embedding`.
     y : array-like of shape (n_samples,)
-        Numbers with over 16 values, and under four rows for each, are no classes unless they have
-        ``class_names``. They colour the points, and only ``ax`` and ``components`` then apply.
+        Classes; or floats that are mostly distinct, such as a regressor's. Those colour the points,
+        and only ``ax`` and ``components`` then apply.
     class_names : sequence of shape (n_classes,) or mapping by label, default=None
     ax : matplotlib Axes, default=None
     components : sequence of one or two ints, or "all", default=None
@@ -207,9 +213,7 @@ def plot_embedding(
     check_consistent_length(Z, y)
     check_choice("labels", labels, ["auto", True, False])
     classes, codes = np.unique(column_or_1d(y), return_inverse=True)
-    # Too few rows share a value, or the values are too many, for them to be classes.
-    of_number = classes.dtype.kind in "iuf" and len(classes) > max(len(codes) / 4, LEGEND_ROWS)
-    if of_number and class_names is None and not isinstance(components, str):
+    if _is_number(classes, len(codes)) and class_names is None and not isinstance(components, str):
         return _plot_numbers(np.asarray(Z), classes[codes], components, ax)
     names = names_of(classes, class_names)
     points, codes, titles = _view(np.asarray(Z), codes, components, shares, second_axis)
