@@ -95,6 +95,13 @@ def test_sets_with_a_tiny_class_an_absent_one_and_class_weights():
     assert sets[:, 3].all() and not sets[:, 0].any() and not sets[:, 1].all()
 
 
+def test_sets_where_the_rows_repeat(rng):
+    cell = rng.integers(4, size=(9000, 1))
+    y = rng.random(9000) < np.array([0.02, 0.3, 0.7, 0.98])[cell[:, 0]]
+    model = TabularFDA(random_state=0).fit(cell[:1000], y[:1000])
+    assert model.predict_sets(np.arange(4)[:, None]).tolist() == [[1, 0], [1, 1], [1, 1], [0, 1]]
+
+
 def test_what_a_model_lacks_is_named():
     X, y = overlapping(100, 0)
     old = nfda.load(FORMAT_3 / "model_tabular.npz").estimator_

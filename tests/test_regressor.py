@@ -1,5 +1,7 @@
 """`TabularFDARegressor`."""
 
+from functools import partial
+
 import array_api_strict
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,6 +15,7 @@ from sklearn.base import clone
 import nfda
 from nfda import TabularFDA, TabularFDARegressor, inspection, plots
 from nfda._features.relu import ReluLift
+from nfda._plan import Effort, Request
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 MODEL = TabularFDARegressor(random_state=0)
@@ -72,6 +75,28 @@ def test_few_distinct_rows_keep_their_own_noise(rng):
         clone(MODEL).fit(X[:1500], y[:1500]).predict_interval([{"shop": "calm"}, {"shop": "wild"}])
     )
     assert_close(np.log(np.ptp(found, axis=1)), np.log([3.29, 16.45]), 0.08)
+
+
+def test_counts_in_a_few_cells_get_finite_intervals(rng):
+    cell = rng.integers(3, size=9000)
+    y = rng.poisson(np.array([0.3, 3, 12])[cell])
+    low, high = clone(MODEL).fit(cell[:1000, None], y[:1000]).predict_interval(cell[:, None]).T
+    assert 0.86 < np.mean((low <= y) & (y <= high)) < 0.97 and high[cell == 0].max() < 4
+
+
+def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
+    X = rng.normal(size=(2000, 3))
+    y = np.abs(X[:, 0]) + rng.normal(0, 0.2, 2000)
+    with pytest.warns(UserWarning, match="y has outliers"):
+        clone(MODEL).fit(X[:99], np.r_[99_999, y[1:99]])
+    monkeypatch.setattr("nfda._model.numbers.TABULAR_EFFORT", Effort(40, dual_worth=0))
+    monkeypatch.setattr("nfda._budgets.SMALL_SIDE", 8)
+    monkeypatch.setattr("nfda._model.numbers.Request", partial(Request, solver="cg"))
+    model = clone(MODEL).fit(X[:1000], y[:1000])
+    low, high = model.predict_interval(X[1000:]).T
+    assert model.plan_.tuner == "cg" and model.score(X[1000:], y[1000:]) > 0.85
+    assert 0.86 < np.mean((low <= y[1000:]) & (y[1000:] <= high)) < 0.95
+    assert_certified(model)
 
 
 def test_the_certificate_is_the_cost_of_the_predictions(fitted):

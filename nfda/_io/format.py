@@ -90,12 +90,12 @@ LAYOUTS = {
     "MeanRule": Layout(StudentRule, "means whitener priors degrees",
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
-    "LeftOut": Layout(LeftOut, "logs codes weights"),
+    "LeftOut": Layout(LeftOut, "logs codes weights draws"),
     "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
                           "certificate plan"),
     "DenseNetwork": Layout(DenseNetwork, "plain"),
     "Scale": Layout(Scale, "mean deviation lowest highest"),
-    "Intervals": Layout(Intervals, "weights limits ratios shares"),
+    "Intervals": Layout(Intervals, "weights limits ratios shares draws"),
     "Penalty": Layout(Penalty, "beta curve provisional"),
     "Cloud": Layout(Cloud, "center scale axes variances"),
     "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "

@@ -68,15 +68,16 @@ def cheapest(logs: Array, costs: Array | None) -> Array:
     return logs.argmax(axis=1) if costs is None else (np.exp(logs) @ costs).argmin(axis=1)
 
 # %% ../../nbs/engine/model/decisions.ipynb #7631738b
-def threshold(logs: Array, weights: Array, coverage: float) -> float:
+def threshold(values: Array, weights: Array, draws: Array, coverage: float) -> float:
     """A new value falls below it with a chance of `1 - coverage` at most."""
-    if not len(logs):
+    if not len(values):
         return np.inf
-    order = np.argsort(logs)
-    shares = weights[order] / weights.sum()
-    size = 1 / (shares @ shares)
-    below = np.sum(shares.cumsum() * size <= (1 - coverage) * (size + 1) + TIED)
-    return logs[order[below - 1]] if below else -np.inf
+    order = np.argsort(values)
+    shares = weights / weights.sum()
+    size = 1 / (shares @ (shares / draws))
+    rank = np.floor((1 - coverage) * (size + 1) + TIED)
+    place = np.searchsorted(size * shares[order].cumsum(), rank - TIED * size)
+    return values[order[min(place, len(order) - 1)]] if rank else -np.inf
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class LeftOut:
     logs: Array
     codes: Array
     weights: Array  # which give the classes their own proportions, before any class weights
+    draws: Array  # how many observations each stands for
 
     def among(self, present: Array) -> Self:
         return replace(self, codes=np.flatnonzero(present)[self.codes])
@@ -93,7 +95,10 @@ class LeftOut:
     def sets(self, logs: Array, coverage: float, by_class: bool) -> Array:
         """(n, K) of bool. A set that would be empty gets the likeliest class."""
         members = self.codes == np.arange(logs.shape[1])[:, None] if by_class else [...]
-        thresholds = [threshold(self.logs[own], self.weights[own], coverage) for own in members]
+        thresholds = [
+            threshold(self.logs[own], self.weights[own], self.draws[own], coverage)
+            for own in members
+        ]
         kept = (logs >= np.array(thresholds) - TIED) & (logs > -np.inf)
         empty = np.flatnonzero(~kept.any(axis=1))
         kept[empty, logs[empty].argmax(axis=1)] = True
@@ -104,7 +109,10 @@ def left_out(rule: Rule, held: HeldOut, axes: Array, offset: Array, summary: Sum
     """For an embedding that is `(outputs - offset) @ axes`."""
     logs = rule((held.tamed / np.sqrt(held.counts.sum()) - offset) @ axes)
     own = logs[np.arange(len(logs)), held.codes]
-    return LeftOut(own, held.codes, held.shares(summary.plain_counts))
+    units = summary.units
+    counted = held.weights * (units.class_draws / summary.counts)[held.codes]
+    draws = np.where(units.mean_draws[held.codes] > 1, np.maximum(counted, 1), 1)
+    return LeftOut(own, held.codes, held.shares(summary.plain_counts), draws)
 
 
 def left_out_of(rule: Rule, solution: Solution, summary: Summary) -> LeftOut | None:

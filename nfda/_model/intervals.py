@@ -24,6 +24,7 @@ class Intervals:
     limits: Array  # of the log spread: those of the left-out rows
     ratios: Array  # their residuals over their spreads
     shares: Array
+    draws: Array
 
     def spreads(self, features: Array, predicted: Array) -> Array:
         return np.exp(np.clip(_inputs(features, predicted) @ self.weights, *self.limits))
@@ -31,7 +32,9 @@ class Intervals:
     def quantiles(self, coverage: float) -> Array:
         """Infinite, if the left-out rows are too few to tell."""
         each = (1 + coverage) / 2
-        low, high = (threshold(sign * self.ratios, self.shares, each) for sign in (1, -1))
+        low, high = (
+            threshold(sign * self.ratios, self.shares, self.draws, each) for sign in (1, -1)
+        )
         return np.array([min(low, 0), max(-high, 0)])
 
 
@@ -49,7 +52,7 @@ def fit_intervals(held: Residuals) -> Intervals:
     U, singular, axes = np.linalg.svd(root[:, None] * (inputs - mean), full_matrices=False)
     betas = np.logspace(2, -3, 11)
     kept = singular[:, None] ** 2 / (singular[:, None] ** 2 + betas)
-    leverages = U**2 @ kept
+    leverages = U**2 @ kept / held.draws[:, None]
     typical = shares @ sizes
     for _ in range(2):  # the floor that keeps a log finite follows the first round's spreads
         logs = np.log(sizes + SMALL_SHARE * typical + SLIVER)
@@ -60,4 +63,4 @@ def fit_intervals(held: Residuals) -> Intervals:
     weights = (singular / (singular**2 + betas[best]) * (targets[:, 0] @ U)) @ axes
     spreads = left_out[:, best] / root + mean @ weights
     limits = np.array([spreads.min(), spreads.max()])
-    return Intervals(weights, limits, residuals / np.exp(spreads), shares)
+    return Intervals(weights, limits, residuals / np.exp(spreads), shares, held.draws)

@@ -98,6 +98,10 @@ def number_model(
     with_y = replace(rows, X=np.column_stack([rows.X, y]))
     with_y.progress = rows.progress
     summary = summarise(with_y)
+    if summary.wild[-1] > summary.counts.sum() / 2:
+        warnings.warn(
+            "y has outliers that dwarf its other values; clip or transform it.", stacklevel=4
+        )
     memory = min(budgets.memory_limit(), compute.memory)
     request = Request(effort=TABULAR_EFFORT, device=str(compute.device), memory=memory)
     rows.progress.report("choosing the lifting")

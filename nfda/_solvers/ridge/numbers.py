@@ -45,6 +45,7 @@ class Residuals:
     predicted: Array
     truth: Array  # both in deviations of y
     shares: Array
+    draws: Array  # how many observations each stands for
 
     @property
     def error(self) -> float:
@@ -99,8 +100,9 @@ class NumberTargets:
         codes = sample.codes
         shares = sample.weights * self.counts[codes] / np.bincount(codes, sample.weights)[codes]
         truth = self.values(sample) @ self.readout
+        draws = self.units.draws(codes, sample.weights, sample.sizes)
         return Residuals(
-            dense(sample.X)[:, :-1], outputs @ self.readout, truth, shares / shares.sum()
+            dense(sample.X)[:, :-1], outputs @ self.readout, truth, shares / shares.sum(), draws
         )
 
     def verified(self, problem: Problem, regression: Regression) -> NumberSolution:
