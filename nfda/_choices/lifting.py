@@ -25,7 +25,7 @@ from .._compute import HOST
 from .._data.outliers import WILD_REACHES
 from .._data.rows import ArrayRows, Remote, Rows, Sample
 from .._data.samples import all_distinct, draw_sample, tuning_sample
-from .._data.summary import Summary, warn_of
+from .._data.summary import Summary, scales_for, warn_of
 from .._data.units import LEAST_CLASS_ROWS
 from .._features.basis import Basis, identity_basis
 from .._features.lift import Lift, NetworkLift
@@ -111,7 +111,7 @@ def _stream_basis(s: Settings, summary: Summary) -> Basis:
     if not s.standardize:  # centring changes nothing but the rounding
         return replace(basis, center=summary.mean)
     unit = summary.unit if s.standardize == "auto" else summary.deviation
-    scale = 1 / np.where(unit > 0, unit, np.median(unit[unit > 0]) if unit.any() else 1)
+    scale = scales_for(unit)
     if s.standardize == "auto" and unit.any():
         scale *= ROW_NORM / np.linalg.norm(scale * summary.deviation)
     return replace(basis, center=summary.mean, scale=scale)

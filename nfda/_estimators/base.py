@@ -113,7 +113,7 @@ def _log_proba(model: Model, Z: Array) -> Array:
     return logs
 
 
-def finished(model: Model, finish: Callable[[Model, Array], Array], X: Matrix) -> Array:
+def finished(model: Model, finish: Callable[[Model, Array], Array], X: Any) -> Array:
     """`finish(model, embedding)` a chunk at a time, for rows that are checked."""
 
     def of_chunk(X: Matrix) -> Array:

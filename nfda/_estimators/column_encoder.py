@@ -178,9 +178,10 @@ class ColumnEncoder(TransformerMixin, Estimator):
     def _columns(self, X: Any) -> list[Column]:
         check_is_fitted(self)
         labels = self._labels
-        short = if_short(X, self._encoding.has_codes)
-        if isinstance(short, Records) and hasattr(self, "feature_names_in_"):
-            X = short if set(labels) <= set(short.labels) else X  # scikit-learn words any refusal
+        if hasattr(self, "feature_names_in_"):
+            short = if_short(X, self._encoding.has_codes)
+            if isinstance(short, Records) and set(labels) <= set(short.labels):
+                X = short  # otherwise scikit-learn words the refusal
         table = in_order(as_table(X), labels)
         validate_data(self, table, reset=False, skip_check_array=True)
         return self._encoding.read(table)

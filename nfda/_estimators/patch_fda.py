@@ -35,7 +35,7 @@ from .._compute import compute_for
 from .._data.samples import tuning_sample
 from .._data.signals import Signals, read_images, read_series
 from .._data.summary import check_variation, summarise
-from .base import Penalised
+from .base import Penalised, finished
 from .._features.convolutions import PatchNetwork
 from .._io.onnx_patches import patches_to_onnx
 from .._model.certificate import Certificate
@@ -92,11 +92,9 @@ class PatchFDA(Penalised[PatchModel]):
         self._fitted = self._for_every_label(model, rows.classes)
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
-        return super()._apply(finish, self._new_rows(X))  # which loads a Dask array
+        return finished(self._model, finish, self._new_rows(X))  # which loads a Dask array
 
     def _new_rows(self, X: Any) -> Signals:
-        if isinstance(X, Signals):
-            return X
         network = self._model.embedding
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)

@@ -102,10 +102,15 @@ def level_name(level: str | float) -> str:
     return level if isinstance(level, str) else np.format_float_positional(level, trim="-")
 
 
+def _between(positions: Array, n_slots: Array | int) -> tuple[Array, Array]:
+    """The slot below each position, and how far it lies towards the next."""
+    below = np.minimum(positions.astype(np.int32), n_slots - 2)
+    return below, positions - below
+
+
 def hats(positions: Array, n_slots: int) -> sparse.csr_array:
     """(n, n_slots): each row's weight on the slots either side of its position."""
-    below = np.minimum(positions.astype(np.int32), n_slots - 2)
-    beyond = positions - below
+    below, beyond = _between(positions, n_slots)
     entries = np.column_stack([1 - beyond, beyond]).ravel()
     slots = np.column_stack([below, below + 1]).ravel()
     starts = np.arange(0, len(slots) + 1, 2)
@@ -159,7 +164,7 @@ class Encoding:
         """The column that each feature comes from."""
         return np.array([part.column for part, _ in self.spans() for _ in part.labels])
 
-    @property
+    @cached_property
     def has_codes(self) -> bool:
         """Whether any numbers are read as the names of levels."""
         slots = (lookup.slots for lookup in self.lookups)
@@ -212,9 +217,7 @@ class Encoding:
         out = self._room(len(positions)) if out is None else out
         line, starts, lookups, sizes = self._stacked
         for rows in slices(len(positions), 32 * len(starts)):  # few enough to stay in the cache
-            places = positions[rows].take(lookups, axis=1)
-            below = np.minimum(places.astype(int), sizes - 2)
-            beyond = places - below
+            below, beyond = _between(positions[rows].take(lookups, axis=1), sizes)
             below += starts
             out[rows, : len(starts)] = (1 - beyond) * line[below] + beyond * line[below + 1]
         of_words = positions[:, len(self.lookups) :]

@@ -14,7 +14,7 @@ from .. import _budgets as budgets
 from .._chunks import Array, Matrix, dense, map_chunks, squared_norms
 from .._data.rows import ArrayRows
 from .._data.samples import row_keys
-from .._data.summary import Summary
+from .._data.summary import Summary, scales_for
 from .._solvers.ridge.inverses import spectrum
 from .._thresholds import FAIR_SAMPLE, SLIVER
 
@@ -44,8 +44,7 @@ class Cloud:
 
 def cloud_of(rows: ArrayRows, summary: Summary) -> Cloud:
     """From a few hundred rows. Very wide ones get few axes, or none."""
-    unit = summary.unit
-    scale = 1 / np.where(unit > 0, unit, np.median(unit[unit > 0]) if unit.any() else 1)
+    scale = scales_for(summary.unit)
     total = float(np.sum((scale * summary.deviation) ** 2)) or 1.0
     width = len(scale)
     size = min(budgets.PILOT_ROWS, budgets.CHUNK_ENTRIES // (2 * width))
