@@ -1,4 +1,4 @@
-"""The same solvers on other devices: array-api-strict's pretend one, and PyTorch's CPU."""
+"""The same solvers on other devices: array-api-strict's pretend one, and PyTorch's."""
 
 import sys
 from dataclasses import replace
@@ -22,9 +22,14 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 PRETEND = array_api_strict.Device("device1")
 
 
-@pytest.fixture(params=["array_api_strict", "torch"])
+@pytest.fixture(params=["array_api_strict", "cpu", "cuda"])
 def device(request):
-    return pytest.importorskip("torch").device("cpu") if request.param == "torch" else PRETEND
+    if request.param == "array_api_strict":
+        return PRETEND
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return torch.empty(0, device=request.param).device
 
 
 def data(n_rows=240, n_features=5):
