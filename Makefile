@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Two processes with one thread each are faster than one with two.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo lab test test-full test-seeds lint export docs benchmarks
+.PHONY: demo lab test test-full test-seeds test-mutations lint export docs benchmarks
 
 demo: $(VENV)/.base
 	$(VENV)/bin/python -m nfda
@@ -23,6 +23,9 @@ test-seeds: $(VENV)/.dev
 	for seed in 0 1 2 3 4; do \
 	  NFDA_SEED=$$seed $(ONE_THREAD) $(VENV)/bin/nbdev-test --n-workers 2 || exit 1; done
 
+test-mutations: $(VENV)/.dev
+	$(ONE_THREAD) $(VENV)/bin/python tools/mutations.py
+
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -30,6 +33,7 @@ lint: $(VENV)/.dev
 
 export: $(VENV)/.dev
 	$(VENV)/bin/nbdev-export
+	$(VENV)/bin/python tools/headlines.py
 	$(VENV)/bin/nbdev-clean
 	$(VENV)/bin/python tools/readme.py
 
@@ -46,6 +50,7 @@ benchmarks: $(VENV)/.dev
 	for name in tabular frames shortfall large interactions wild groups text mnist compact genes \
 	    regression decisions series spectra images scaling cluster heuristics; do \
 	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
+	$(MAKE) export
 
 $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \

@@ -42,6 +42,8 @@ website:
         contents:
           - docs/benchmarks.md
           - docs/limits.md
+          - docs/inputs.md
+          - docs/scale.md
           - docs/saving.md
           - docs/theory.md
           - docs/data.md

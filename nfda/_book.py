@@ -52,7 +52,7 @@ def check_close(claim: str, actual: ArrayLike, expected: ArrayLike, tol: float =
     holds = bool(errors.max() <= tol)
     pair = f"{left.flat[worst]:.8g} {'=' if holds else '≠'} {right.flat[worst]:.8g}"
     which = f"the worst of {errors.size:,} pairs; " if errors.size > 1 else ""
-    _verdict(holds, f"{claim}: {pair} ({which}tolerance {tol:.0e})")
+    _verdict(holds, f"{claim}: {pair} ({which}tolerance {tol:g})")
 
 
 def check_below(claim: str, low: ArrayLike, high: ArrayLike, tol: float = 0.0) -> None:
@@ -60,9 +60,8 @@ def check_below(claim: str, low: ArrayLike, high: ArrayLike, tol: float = 0.0) -
     left, right = np.broadcast_arrays(np.asarray(low, float), np.asarray(high, float))
     worst = (left - right).argmax()
     holds = bool(np.all(left <= right + tol))
-    _verdict(
-        holds, f"{claim}: {left.flat[worst]:.6g} {'≤' if holds else '>'} {right.flat[worst]:.6g}"
-    )
+    pair = f"{left.flat[worst]:.6g} {'≤' if holds else '>'} {right.flat[worst]:.6g}"
+    _verdict(holds, f"{claim}: {pair}" + (f" (tolerance {tol:g})" if tol else ""))
 
 
 @contextmanager

@@ -141,7 +141,9 @@ def test_links_lead_somewhere():
         (page.name, target)
         for page in pages
         if ".ipynb_checkpoints" not in page.parts
-        for target in re.findall(r"\]\(([\w./-]+(?:\.ipynb|\.md|/))\)", page.read_text("utf-8"))
+        for target in re.findall(
+            r"\]\(([\w./-]+(?:\.ipynb|\.md|/))(?:#[\w-]+)?\)", page.read_text("utf-8")
+        )
         if not (page.parent / target).exists()
     ]
     assert broken == []
@@ -182,6 +184,30 @@ def test_a_chapter_has_captions_a_failing_check_and_folded_solutions(chapter):
     assert "with must_fail():" in code_of(chapter)
     solutions = [cell for cell in cells if cell["source"][0].startswith("# Solution")]
     assert [cell["metadata"]["jupyter"]["source_hidden"] for cell in solutions] == [True, True]
+
+
+def test_every_figure_has_alternative_text():
+    pages = [ROOT / "index.ipynb", *ROOT.glob("nbs/**/[!.]*.ipynb")]
+    drawn = [
+        (page.name, "".join(cell["source"]))
+        for page in pages
+        if ".ipynb_checkpoints" not in page.parts
+        for cell in cells_of(page)
+        if any("image/png" in output.get("data", []) for output in cell.get("outputs", []))
+    ]
+    assert drawn and [name for name, code in drawn if '#| fig-alt: "' not in code] == []
+
+
+def test_the_closing_chapter_has_a_row_for_every_function_of_a_theorem():
+    closing = sorted(ROOT.glob("nbs/*.ipynb"))[-1].read_text("utf-8")
+    helpers = {
+        "with_ones",
+        "scatter_matrices",
+        "network_residual",
+        "series_patches",
+        "lift_patches",
+    }
+    assert {name for name in nfda.theory.__all__ if f"`{name}`" not in closing} == helpers
 
 
 def test_the_workflow_tries_every_floor():

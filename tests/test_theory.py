@@ -81,7 +81,35 @@ def test_logdet_descent_ends_at_a_local_minimum(rng):
     assert gamma.any() and all(theory.logdet_cost(X, S, g, 0.02) > cost - 1e-6 for g in nearby)
 
 
+def test_the_kernel_of_equal_opposite_and_zero_rows():
+    rows = pd.DataFrame([[3, 4], [-3, -4], [0, 0]])
+    expected = [[12.5, 0, 0], [0, 12.5, 0], [0, 0, 0]]
+    assert_close(theory.gate_kernel(rows, rows.to_numpy().tolist()), np.array(expected), 1e-7)
+
+
+@pytest.mark.parametrize("n_slices", [1, 3, 7, 100])
+def test_slices_keep_ties_together_and_none_is_empty(rng, n_slices):
+    y = rng.poisson(1.0, 60)
+    slices = theory.slice_labels(pd.Series(y), n_slices)
+    assert np.all(np.diff(slices[np.argsort(y)]) >= 0) and np.all(np.bincount(slices))
+    assert len(set(zip(y, slices, strict=True))) == len(set(y)) and slices.max() < n_slices
+
+
+def test_targets_may_be_redundant_and_in_any_units(data):
+    X, y, _ = data
+    targets = np.eye(3)[y] * [1e-6, 1, 1e9]
+    expected = theory.multiclass_lda(X, y, 0.5)
+    assert_close(
+        np.abs(theory.target_lda(X.tolist(), pd.DataFrame(targets), 0.5)), np.abs(expected)
+    )
+
+
 MISTAKES = {
+    "target is constant": lambda X, y, H: theory.target_lda(X, np.full(len(X), 0.1), 0.1),
+    "inconsistent numbers": lambda X, y, H: theory.target_lda(X, y[1:], 0.1),
+    "at least one slice": lambda X, y, H: theory.slice_labels(X[:, 0], 0),
+    "one number for each": lambda X, y, H: theory.slice_labels(X, 3),
+    "must be a square": lambda X, y, H: theory.left_out_outputs(X, X, 0.1),
     "two classes": lambda X, y, H: theory.algorithm_1(X, y, H, 0.1),
     "only one class": lambda X, y, H: theory.algorithm_3(X, 0 * y, H, 0.1),
     "continuous": lambda X, y, H: theory.scatter_matrices(X, X[:, 0]),

@@ -13,8 +13,10 @@ from nfda.theory._eigen import lift_poly, quadratic_neurons
 from nfda.theory._enumeration import all_gates
 from nfda.theory._equivalence import penalised_separations, weighted_ridge
 from nfda.theory._fisher import binary_lda, multiclass_lda, scatter_matrices
+from nfda.theory._kernel import gate_kernel, left_out_outputs
 from nfda.theory._lasso import group_lasso, lambda_max, sparse_problem
 from nfda.theory._logdet import logdet_cost, logdet_descent
+from nfda.theory._numbers import slice_labels, target_lda
 from nfda.theory._patches import convolutional_fda, lift_patches, series_patches
 from nfda.theory._patterns import count_patterns, lift_relu, with_ones
 from nfda.theory._program import split_by_program
@@ -33,8 +35,10 @@ __all__ = [
     "count_patterns",
     "decay_cost",
     "decay_floor",
+    "gate_kernel",
     "group_lasso",
     "lambda_max",
+    "left_out_outputs",
     "lift_patches",
     "lift_poly",
     "lift_relu",
@@ -47,9 +51,11 @@ __all__ = [
     "quadratic_neurons",
     "scatter_matrices",
     "series_patches",
+    "slice_labels",
     "sparse_problem",
     "split_along_gate",
     "split_by_program",
+    "target_lda",
     "weighted_ridge",
     "with_ones",
 ]
