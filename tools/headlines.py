@@ -1,4 +1,4 @@
-"""Write the README's comparison into index.ipynb, from the measured tables of docs/benchmarks.md."""
+"""Write the README's comparison into index.ipynb, from the tables of docs/benchmarks.md."""
 
 import re
 from pathlib import Path
@@ -27,8 +27,8 @@ def table(name: str, number: int = 0) -> dict[str, dict[str, list[float]]]:
 
 
 def result(accuracy: float, loss: float | None = None, seconds: float | None = None) -> str:
-    text = f"{accuracy:.1f}%" + ("" if loss is None else f", {loss:.3f}")
-    return text if seconds is None else f"{text} in {seconds:.{0 if seconds >= 10 else 1}f} s"
+    text = f"{accuracy:g}%" + ("" if loss is None else f", {loss:.3f}")
+    return text if seconds is None else f"{text} in {seconds:.3g} s"
 
 
 def tables() -> list[list[str]]:
@@ -63,11 +63,12 @@ def tables() -> list[list[str]]:
 
 def regression() -> list[str]:
     ratios = [row["over CatBoost's"][0] for row in table("regression").values()]
+    n_ahead = sum(ratio > 1 for ratio in ratios)
     error, time = re.findall(r"(\d\.\d+) of CatBoost's", section("regression"))
     return [
         "Ten tables with a number to predict",
-        f"`TabularFDARegressor`: {float(error):.2f} of CatBoost's error, in {time} of its time",
-        f"CatBoost is ahead on {sum(ratio > 1 for ratio in ratios)}, by up to {max(ratios) - 1:.1%}",
+        f"`TabularFDARegressor`: {error} of CatBoost's error, in {time} of its time",
+        f"CatBoost is ahead on {n_ahead}, by up to {max(ratios) - 1:.1%}",
     ]
 
 

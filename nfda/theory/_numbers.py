@@ -9,7 +9,6 @@ __all__ = ['slice_labels', 'target_lda']
 import numpy as np
 from scipy.linalg import eigh, orth
 from scipy.stats import rankdata
-from sklearn.preprocessing import scale
 from sklearn.utils import check_array, check_X_y
 
 from ._fisher import penalised
@@ -28,9 +27,10 @@ def target_lda(X: np.ndarray, targets: np.ndarray, beta: float) -> np.ndarray:
     """As `multiclass_lda`, where S_B is the scatter that the (n,) or (n, L) targets explain."""
     X, targets = check_X_y(X, targets, dtype=np.float64, multi_output=True)
     targets = np.c_[targets].astype(float)
-    if not np.all(np.ptp(targets, axis=0)):
+    ranges = np.ptp(targets, axis=0)
+    if not ranges.all():
         raise ValueError("A target is constant, so nothing can explain it.")
-    S = orth(scale(targets))
+    S = orth((targets - targets.mean(axis=0)) / ranges)
     X = X - X.mean(axis=0)
     M = X.T @ S
     vectors = eigh(M @ M.T, penalised(X.T @ X - M @ M.T, beta))[1]
