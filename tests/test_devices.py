@@ -93,7 +93,7 @@ def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monk
     X, y = data(4000)
     model = network(solver="cg", tol=1e-5)
     expected = clone(model).fit(X, y)
-    compute = replace(_compute.compute_for(device, None), memory=room)
+    compute = replace(_compute.compute_for(device, None), memory=room, chunks=1)
     monkeypatch.setattr(NeuralFDA, "_compute", lambda self, X: compute)
     blocks, real = [], Factors.astype
     monkeypatch.setattr(
