@@ -9,9 +9,10 @@ format:
     theme: cosmo
     toc: true
     code-overflow: wrap
+    tbl-colwidths: false
     grid: { body-width: 950px, sidebar-width: 300px }
     header-includes: |
-      <style>pre { font-size: 0.78rem } .cell-output pre code { white-space: pre-wrap }</style>
+      <style>pre, pre.sourceCode { font-size: 0.78rem } .cell-output pre code { white-space: pre-wrap }</style>
 
 website:
   title: nfda

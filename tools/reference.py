@@ -1,6 +1,7 @@
 """A page of Markdown for every public name, from its signature and docstring."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
@@ -55,8 +56,17 @@ def methods(kind: type) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
+def derivation(function: Any) -> str:
+    """A link to the notebook that exports a function."""
+    source = inspect.getsource(inspect.getmodule(function))
+    notebook = re.search(r"File to edit: [./]*(\S+\.ipynb)", source)[1]
+    return f"[Its notebook](../{notebook}) has the derivation and the notation."
+
+
 def page(module: str, name: str, value: Any) -> str:
     parts = [f'---\ntitle: "{name}"\n---', *described(f"{module}.{name}", value)]
+    if module == "nfda.theory":
+        parts.append(derivation(value))
     for method, function in methods(value) if inspect.isclass(value) else []:
         parts += [f"## `{method}`", *described(method, function)]
     return "\n\n".join(parts) + "\n"
