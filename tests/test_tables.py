@@ -54,7 +54,8 @@ def model():
 NEW, NEW_LABELS = messy(1000, 1)
 SAME_TABLE = {
     "nullable": lambda X: X.convert_dtypes(),
-    "arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
+    # pandas 3.0 overwrites the missing dates of the frame that it converts.
+    "arrow": lambda X: X.copy().convert_dtypes(dtype_backend="pyarrow"),
     "objects": lambda X: X.astype(object),
     "array": lambda X: X.to_numpy(),
     "nullable array": lambda X: X.convert_dtypes().to_numpy(),
