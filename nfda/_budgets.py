@@ -11,8 +11,8 @@ __all__ = ['CHUNK_ENTRIES', 'CHUNK_ROWS', 'BLOCK_ROWS', 'MOST_THREADS', 'GPU_CHU
            'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'SERIES_FEATURES',
            'IMAGE_FEATURES', 'SERIES_RANK', 'DILATIONS', 'CHANNEL_WINDOWS', 'WINDOW_CHANNELS', 'SHOWN_POINTS',
            'ENCODED_WIDTH', 'MOST_RAMPS', 'INDICATORS_PER_RAMP', 'MOST_INDICATORS', 'MOST_KNOTS', 'MOST_TERMS',
-           'MOST_LEVELS', 'WIDEST_COVARIANCE', 'NARROW_RANK', 'LEAST_RANK', 'LEAST_POLY_RANK', 'MEMORY_SHARE',
-           'rows_that_fit', 'group_limits', 'memory_limit', 'check_memory']
+           'TERM_WEIGHTS', 'MOST_LEVELS', 'WIDEST_COVARIANCE', 'NARROW_RANK', 'LEAST_RANK', 'LEAST_POLY_RANK',
+           'MEMORY_SHARE', 'rows_that_fit', 'group_limits', 'memory_limit', 'check_memory']
 
 # %% ../nbs/engine/budgets.ipynb #225f9d66
 import os
@@ -88,7 +88,8 @@ MOST_RAMPS = 6  # for a column: its shape follows any finer detail
 INDICATORS_PER_RAMP = 8  # in a column's allowance, since a level without one is lost, not coarser
 MOST_INDICATORS = 64  # for a column
 MOST_KNOTS = 512  # their eigenproblem takes a tenth of a second
-MOST_TERMS = 4096  # words and pairs of a text column: each fold then factors in under a second
+MOST_TERMS = 2**17  # words and pairs of a text column: more than a language has in daily use
+TERM_WEIGHTS = 2**22  # of those terms, for all the classes: 34 MB in a saved model
 MOST_LEVELS = 10_000  # a column's table then stays under 10 MB
 
 # The rank of its inputs
@@ -122,10 +123,23 @@ def _machine_memory() -> int:
     return min([psutil.virtual_memory().total, *group_limits()])
 
 
+def _address_space() -> float:
+    """The bytes that `ulimit -v` and `ulimit -d` still leave to this process."""
+    if not hasattr(psutil, "RLIMIT_AS"):  # only Linux and FreeBSD enforce them
+        return inf
+    import resource
+
+    room = inf
+    for kind, used in (resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data"):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            room = min(room, limit - getattr(psutil.Process().memory_info(), used))
+    return room
+
+
 def memory_limit() -> float:
     """The most bytes that one request may need."""
     if not (setting := os.environ.get("NFDA_MEMORY_GB")):
-        return MEMORY_SHARE * _machine_memory()
+        return MEMORY_SHARE * min(_machine_memory(), _address_space())
     with suppress(ValueError):
         if float(setting) > 0:
             return float(setting) * 1e9

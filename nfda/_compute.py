@@ -4,16 +4,25 @@
 
 # %% auto #0
 __all__ = ['Placed', 'Precision', 'HOST', 'namespace', 'host', 'beside', 'cast_to', 'precision_of', 'filled', 'Compute',
-           'is_tensor', 'from_device', 'compute_for', 'lower_cholesky', 'upper_cholesky', 'solve_upper', 'invert_upper',
-           'add_to_diagonal', 'by_rows', 'rectified', 'weighted_sum']
+           'is_tensor', 'from_device', 'device_of', 'compute_for', 'without_autocast', 'lower_cholesky',
+           'upper_cholesky', 'solve_upper', 'invert_upper', 'add_to_diagonal', 'by_rows', 'rectified', 'weighted_sum']
 
 # %% ../nbs/engine/compute.ipynb #66becc9b
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
-from array_api_compat import array_namespace, is_array_api_obj, is_torch_array, to_device
+from array_api_compat import (
+    array_namespace,
+    is_array_api_obj,
+    is_cupy_array,
+    is_torch_array,
+    to_device,
+)
 from scipy import linalg
 from scipy.sparse import issparse
 
@@ -35,6 +44,12 @@ def host(values: Placed) -> Array:
     if xp is np:
         return values
     values = values.detach() if is_torch_array(values) else values
+    if values.dtype == getattr(xp, "bfloat16", None):  # NumPy has no such type
+        values = xp.astype(values, xp.float32)
+    if is_torch_array(values):
+        return np.array(values.numpy(force=True))
+    if is_cupy_array(values):
+        return values.get()
     return np.array(np.from_dlpack(to_device(values, xp.from_dlpack(np.zeros(1)).device)))
 
 
@@ -97,10 +112,21 @@ def from_device(X: Any) -> Any:
     return host(X) if is_tensor(X) else X
 
 
+def device_of(X: object) -> Any:
+    """X's device, if a fit can run there. Apple's has no float64, and JAX's is not supported."""
+    if not is_tensor(X):
+        return None
+    try:
+        compute_for(device := cast(Placed, X).device, None)
+    except (ImportError, ValueError):
+        return None
+    return device
+
+
 def compute_for(device: Any, X: object) -> Compute:
-    if (device is None and not is_tensor(X)) or (isinstance(device, str) and device == "cpu"):
+    device = device_of(X) if device is None else device
+    if device is None or (isinstance(device, str) and device == "cpu"):
         return HOST
-    device = cast(Placed, X).device if device is None else device
     library = "torch" if isinstance(device, str) else type(device).__module__.partition(".")[0]
     try:
         module = import_module(library)
@@ -115,9 +141,21 @@ def compute_for(device: Any, X: object) -> Compute:
         ) from error
     compute = Compute(array_namespace(probe), probe.device)
     if getattr(probe, "is_cuda", False):
-        free = module.cuda.mem_get_info(probe.device)[0]
+        cuda = module.cuda
+        idle = cuda.memory_reserved(probe.device) - cuda.memory_allocated(probe.device)
+        free = cuda.mem_get_info(probe.device)[0] + idle  # PyTorch's cache is ours to reuse
         return replace(compute, memory=budgets.MEMORY_SHARE * free, chunks=budgets.GPU_CHUNKS)
     return compute
+
+
+@contextmanager
+def without_autocast() -> Iterator[None]:
+    """A caller's `torch.autocast` would round our float32 products to 8 bits."""
+    with ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "xpu")):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        yield
 
 # %% ../nbs/engine/compute.ipynb #528dde95
 def lower_cholesky(matrix: Placed) -> Placed:

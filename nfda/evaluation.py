@@ -34,7 +34,7 @@ from ._data.groups import check_groups
 from ._fisher.ratio import fisher_ratio
 from ._pipelines import chain_of
 from ._progress import progress_bar
-from .theory._labels import check_labels
+from .theory._labels import check_labels, merged_labels
 
 # %% ../nbs/engine/evaluation.ipynb #fd2e8b8d
 _T = TypeVar("_T")
@@ -50,7 +50,7 @@ def _take(X: Any, rows: Array) -> Any:
 
 def _checked(X: Any, y: ArrayLike, groups: ArrayLike | None) -> tuple[Any, Array, Any]:
     check_labels(y)
-    labels = column_or_1d(y)
+    labels = merged_labels(column_or_1d(y))
     groups = None if groups is None else check_groups(groups, len(labels))
     return tuple(indexable(X, labels, groups))
 
@@ -134,6 +134,23 @@ def _splits(cv: Any, X: Any, y: Array, groups: ArrayLike | None) -> Iterator[tup
             raise ValueError("cv puts a group on both sides of a split; use a group splitter.")
         yield train, test
 
+
+def _check_every_class_trains(
+    labels: Array, counted: Array, splits: list[tuple[Array, Array]], groups: ArrayLike | None
+) -> None:
+    units = np.arange(len(labels)) if groups is None else np.asarray(groups)
+    for label in np.unique(labels[counted]).tolist():
+        own = (labels == label) & counted
+        if len(np.unique(units[own])) == 1:
+            raise ValueError(
+                f"Class {label!r} has only one {'row' if groups is None else 'group'}, so no "
+                "model that holds it out has seen the class. Drop it, or merge it with another."
+            )
+        if not all(own[train].any() for train, _ in splits):
+            raise ValueError(
+                f"A fold holds out the whole of a class, {label!r}; use stratified folds."
+            )
+
 # %% ../nbs/engine/evaluation.ipynb #07cf89c2
 def out_of_fold_embedding(
     estimator: BaseEstimator,
@@ -176,8 +193,7 @@ def out_of_fold_embedding(
     if not np.array_equal(np.sort(held_out), np.arange(len(labels))):
         raise ValueError("cv must hold out each row exactly once, as K-fold splitters do.")
     members = (labels == np.unique(labels[weights > 0])[:, None]) * weights
-    if not all(members[:, train].any(axis=1).all() for train, _ in splits):
-        raise ValueError("A fold holds out the whole of a class; use stratified or fewer folds.")
+    _check_every_class_trains(labels, weights > 0, splits, groups)
 
     def embed(train: Array, test: Array) -> tuple[Array, Array]:
         model = _fit_on(estimator, X, labels, train, groups, sample_weight)

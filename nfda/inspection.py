@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ._chunks import Array, Matrix, dense, slices
-from ._data.columns import numbers_needed
 from ._data.names import validate_data
 from ._estimators.base import Discriminant, NeedsRefit
 from ._estimators.patch_fda import PatchFDA
@@ -48,10 +47,9 @@ def _column_importance(model: _Tabular, X: Any) -> Array:
 
 def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
     embedding = model._model.embedding
-    if isinstance(model, PatchFDA):
-        X = model._new_rows(X).X
-    else:
-        X = validate_data(model, X, reset=False, accept_sparse="csr", ensure_min_samples=2)
+    X = model._new_rows(X).X if isinstance(model, PatchFDA) else model._new_rows(X)
+    if X.shape[0] < 2:
+        raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
     origin = dense(X[:1])
     sums = np.zeros((3, X.shape[1]))
     for part in slices(X.shape[0], max(X.shape[1], Effort().most_gates)):
@@ -60,7 +58,7 @@ def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
         sums[1] += np.sum((rows - origin) ** 2, axis=0)
         sums[2] += sum(np.sum(gradient**2, axis=0) for gradient in embedding.gradients(rows))
     importance = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / X.shape[0], 0) * sums[2])
-    return importance / (importance.sum() or 1)
+    return model._by_column(importance / (importance.sum() or 1))
 
 
 def input_importance(model: BaseEstimator, X: Any) -> Array:
@@ -137,8 +135,7 @@ def _features(chain: Chain, X: Any) -> Matrix:
     X = chain.inputs(X)
     if isinstance(model, _Tabular):
         return model.encoder_._features(X)
-    with numbers_needed(X):
-        return validate_data(model, X, reset=False, accept_sparse="csr")
+    return model._new_rows(X)
 
 
 def attributions(
@@ -196,15 +193,18 @@ def attributions(
         by_column = np.zeros((len(found), last.n_features_in_))
         for part, span in last.encoder_._encoding.spans():
             by_column[:, part.column] += found[:, span].sum(axis=1)
-        found = by_column
-    return chain.by_input(found)
+        return chain.by_input(by_column)
+    return chain.by_input(last._by_column(found))
 
 # %% ../nbs/engine/inspection.ipynb #323af0dc
 def _number_changes(model: Discriminant[Any], X: Any) -> list[Change]:
     statistics = model._statistics
     if statistics.ranges is None:
         raise NeedsRefit
-    X = validate_data(model, X, reset=False, accept_sparse="csc", ensure_all_finite=False)
+    if model._indicators:
+        X = model._new_rows(X)
+    else:
+        X = validate_data(model, X, reset=False, accept_sparse="csc", ensure_all_finite=False)
     trained = zip(statistics.mean, statistics.deviations, statistics.ranges.T, strict=True)
     columns = (each for part in slices(*X.shape[::-1]) for each in dense(X[:, part]).T)
     return [number_change(values, *old) for values, old in zip(columns, trained, strict=True)]
@@ -236,9 +236,9 @@ def drift(model: BaseEstimator, X: Any) -> Table:
     if isinstance(last, PatchFDA):
         raise ValueError("drift compares columns, which series and images do not have.")
     if not isinstance(last, _Tabular):
-        return drift_table(_number_changes(last, chain.inputs(X)), chain.names)
+        return drift_table(_number_changes(last, chain.inputs(X)), chain.feature_names())
     encoder = last.encoder_
     statistics = last._model.statistics
     n_trained = statistics.sizes.sum() if statistics else np.inf
-    changes = table_changes(encoder._encoding, encoder._columns(chain.inputs(X)), n_trained)
+    changes = table_changes(encoder._encoding, encoder._table(chain.inputs(X)), n_trained)
     return drift_table(changes, encoder._column_names(chain.traced_names))

@@ -51,11 +51,7 @@ DOUBTFUL = {
     "names": ([f"n{a} m{a * a % 97}" for a in range(N)], "words that tell nothing"),
     "constant": (1.5, "empty or constant"),
     "empty": (None, "empty or constant"),
-    "day month year": (DAYS.strftime("%d %b %Y"), "dates as text"),
-    "month day year": (DAYS.strftime("%A, %B %d, %Y"), "dates as text"),
-    "euros": ([f"{a} €" for a in AMOUNTS], "dates as text"),
-    "currency code": ([f"USD {a:.0f}" for a in AMOUNTS], "dates as text"),
-    "units": ([f"{a:.0f}kg" for a in AMOUNTS], "dates as text"),
+    "mixed units": ([f"{a}{'kg' if a > 60 else 'lb'}" for a in AMOUNTS], "like an id"),
     "zones": ([d.tz_localize(["UTC", "Asia/Tokyo"][d.day % 2]) for d in DAYS], "mixes time zones"),
 }
 
@@ -292,7 +288,7 @@ def test_text_features_overrides_the_detection():
             assert not fitted(X, y, **settings).summary().columns["features"][0]
     joined = X.assign(body=X.body.str.replace(" ", "/"))
     assert fitted(joined[:150], y[:150], text_features=["body"]).score(joined[150:], y[150:]) > 0.95
-    with pytest.raises(ValueError, match="'x' is in text_features, but holds no text"):
+    with pytest.raises(ValueError, match="'x' is to be read as 'text', but holds no text"):
         fitted(X, y, text_features=["x"])
     with pytest.raises(ValueError, match="also in categorical_features"):
         fitted(X, y, text_features=["body"], categorical_features=["body"])

@@ -127,7 +127,7 @@ def test_bad_input(client, data):
         for count in (1, 995):
             labels = np.array([*y[:-count].tolist(), *[odd] * count], dtype=object)
             for form in (labels.tolist(), da.from_array(labels, chunks=700)):
-                with pytest.raises(ValueError, match="Unknown label type"):
+                with pytest.raises(ValueError, match=r"Unknown label type|is missing in"):
                     FisherLDA().fit(lazy_X, form)
     with pytest.raises(ValueError, match="continuous"):
         FisherLDA().fit(lazy_X, lazy_X[:, 0])

@@ -157,7 +157,7 @@ def test_drift_names_each_cause_and_nothing_else(kind):
         ("area", new.area * 10.76, "change of units"),
         ("area", new.area / 2.2, "change of units"),
         ("area", new.area.where(new.index % 3 > 0), "more gaps"),
-        ("area", new.area.astype(str), "holds text"),
+        ("area", new.area.map("{:.1f} m2".format), "holds text"),
         ("noise", new.noise + 1.5, "shifted"),
         ("noise", np.nan, "more gaps"),
         ("town", new.town.replace("oak", "yew"), "not seen"),

@@ -171,3 +171,31 @@ def test_what_cannot_run_there_is_refused():
         FisherLDA(device=PRETEND).fit(da.from_array(X), y)
     with pytest.raises(ValueError, match="SparseLDA runs only on the CPU"):
         TabularFDA(SparseLDA(), device=PRETEND).fit(pd.DataFrame(X), y)
+
+
+def test_bfloat16_is_read_as_float32():
+    torch = pytest.importorskip("torch")
+    X, y = data()
+    tensor = torch.tensor(X).bfloat16()
+    rounded = tensor.float().numpy()
+    assert_same_model(FisherLDA().fit(tensor, y), tensor, FisherLDA().fit(rounded, y), rounded)
+
+
+def test_autocast_changes_nothing():
+    torch = pytest.importorskip("torch")
+    X, y = data()
+    model = network(n_gates=600, beta=1.0, solver="dual")
+    with torch.autocast("cpu"):
+        inside = clone(model).fit(torch.tensor(X), y)
+        assert torch.is_autocast_enabled("cpu")
+    assert_same_model(inside, X, model.fit(X, y), X)
+
+
+@pytest.mark.parametrize("model", [FisherLDA(), TabularFDA(network(), random_state=0)], ids=repr)
+def test_an_inferred_device_that_cannot_serve_means_the_host(model, monkeypatch):
+    X, y = data()
+    placed = array_api_strict.asarray(X, device=PRETEND)
+    monkeypatch.delattr(array_api_strict, "float64")
+    assert_same_model(clone(model).fit(placed, y), placed, clone(model).fit(X, y), X)
+    with pytest.raises(ValueError, match="has no float64"):
+        clone(model).set_params(device=PRETEND).fit(X, y)

@@ -30,6 +30,8 @@ def contents(path):
                 return {key: read(value) for key, value in pairs}
             case {"tuple": items}:
                 return tuple(items)
+            case {"list": items}:
+                return [read(item) for item in items]
             case {"record": [name, fields]}:
                 return read(fields) | {"record": name}
         return node
@@ -39,6 +41,10 @@ def contents(path):
 
 def assert_holds(new, old):
     """All that was in format 1 is in the later file, under the names of docs/saving.md."""
+    if isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+        return
     if not isinstance(old, dict):
         return np.testing.assert_equal(new, old)
     old = {key: value for key, value in old.items() if key != "bulk"}  # it fed a warning only

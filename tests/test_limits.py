@@ -6,6 +6,7 @@ import threading
 from contextlib import nullcontext
 
 import numpy as np
+import psutil
 import pytest
 from helpers import assert_certified, assert_close, peak_bytes
 from scipy import sparse
@@ -149,3 +150,14 @@ def test_no_bar_without_a_terminal(stream, blobs, monkeypatch):
     monkeypatch.setattr(sys, "stderr", stream)
     assert NeuralFDA(n_gates=5).fit(*blobs[:2]).n_iter_ == 1
     assert stream is None or not stream.getvalue()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the limit enforced")
+def test_ulimit_is_seen(monkeypatch):
+    import resource
+
+    monkeypatch.delenv("NFDA_MEMORY_GB", raising=False)
+    limit = psutil.Process().memory_info().vms + 10**9
+    limits = {resource.RLIMIT_AS: limit, resource.RLIMIT_DATA: resource.RLIM_INFINITY}
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (limits[kind],) * 2)
+    assert 0.4e9 < _budgets.memory_limit() < 0.6e9

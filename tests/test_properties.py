@@ -1,6 +1,8 @@
 """Generated tables that mix column kinds, gaps, repeats and rare levels."""
 
+import io
 import tempfile
+import unicodedata
 import warnings
 from pathlib import Path
 
@@ -148,6 +150,79 @@ def test_a_planted_signal_is_found_as_by_logistic_regression(table):
         for model in (TabularFDA(random_state=0).fit(X, y), peer)
     )
     assert ours < 0.03 + 1.15 * theirs
+
+
+def european(number):
+    return f"{number:,.2f} €".translate(str.maketrans(",.", ".,"))
+
+
+# Ways to write a cell, each as a file might have it. None loses a digit.
+SPELLINGS = {
+    "amount": [
+        str,
+        "{:,.2f}".format,
+        lambda x: f"{'-' * (x < 0)}${abs(x):,.2f}",
+        lambda x: f"(£{-x:,.2f})" if x < 0 else f"£{x:,.2f}",
+        european,
+        lambda x: f"{x:,.2f}".replace(",", "\u202f").replace(".", ","),
+        "{} kg".format,
+        "{}%".format,
+        "CHF {:.2f}".format,
+        " {:+.6e} ".format,
+    ],
+    "day": [
+        lambda day, layout=layout: day.strftime(layout)
+        for layout in (
+            *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y"),
+            *("%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y"),
+        )
+    ],
+    "time": [
+        lambda time, layout=layout: time.strftime(layout)
+        for layout in ("%Y-%m-%dT%H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%c")
+    ],
+    "town": [str, " {}".format, "{}\t".format, lambda town: unicodedata.normalize("NFD", town)],
+}
+READERS = {
+    "pandas": lambda text: pd.read_csv(io.StringIO(text)),
+    "polars": lambda text: pl.read_csv(text.encode(), infer_schema_length=None),
+}
+
+
+@quick
+@given(st.integers(0, 10**6), st.data())
+def test_a_table_in_any_spelling_predicts_as_the_clean_one(seed, data):
+    rng = np.random.default_rng(seed)
+    clean = pd.DataFrame(
+        {
+            "amount": rng.normal(500, 2000, 260).round(2),
+            "day": pd.to_datetime(18_000 + rng.integers(900, size=260), unit="D"),
+            "time": pd.to_datetime(26_000_000 + rng.integers(10**6, size=260), unit="m"),
+            "town": rng.choice(["Besançon", "San José", "Zürich"], 260),
+        }
+    )
+    y = (clean.amount / 1000 + clean.day.dt.day_of_week / 2 + rng.normal(size=260) > 2)[:200]
+    clean = clean.mask(rng.random(clean.shape) < 0.03)
+    written = {}
+    for name, spellings in SPELLINGS.items():
+        gap = data.draw(
+            st.sampled_from(["", " "] + ["?", "#DIV/0!", "n/a", "-"] * (name != "town"))
+        )
+        spell = data.draw(st.sampled_from(spellings))
+        written[name] = [gap if pd.isna(cell) else spell(cell) for cell in clean[name]]
+    written = pd.DataFrame(written)
+    with_index = data.draw(st.booleans())
+    readers = [READERS[data.draw(st.sampled_from(list(READERS)))] for _ in range(2)]
+    model = fitted(readers[0](written[:200].to_csv(index=with_index)), y)
+    expected = fitted(clean[:200], y).predict_proba(clean[200:])
+
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder) / "model.npz")
+        model = nfda.load(Path(folder) / "model.npz")
+    later = written[200:].assign(town=written.town.str.upper())
+    assert_close(model.predict_proba(readers[1](later.to_csv(index=False))), expected)
+    assert_close(model.predict_proba(readers[1](later[:1].to_csv(index=False))), expected[:1])
+    assert_close(model.predict_proba(clean[200:]), expected)
 
 
 @pytest.mark.parametrize("actual, expected", [(np.nan, np.nan), (1, np.inf), (np.inf, np.inf)])

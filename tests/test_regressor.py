@@ -207,12 +207,15 @@ def test_many_small_classes_are_not_drawn_as_a_number(dtype, rng):
 @pytest.mark.parametrize(
     "y, cause",
     [
-        ([1.5, 2, np.nan, 4], "NaN, first in row 2"),
-        ([1.5, None, 3, 4], "NaN, first in row 1"),
-        (pd.array([1, 2, 3, None]), "NaN, first in row 3"),
+        ([1.5, 2, np.nan, 4], r"1 of 4 rows \(2,"),
+        ([1.5, None, 3, 4], r"1 of 4 rows \(1,"),
+        (pd.array([1, 2, 3, None]), r"1 of 4 rows \(3,"),
         (np.ma.masked_equal([1, 2, 3, 4], 3), "masked"),
         ([1, 2, np.inf, 4], "infinity"),
         ([0.3, 0.3, 0.1 + 0.2, 0.3], "y is constant"),
+        (["$1", "$2", "?", "$4"], r"1 of 4 rows \(2,"),
+        (pd.to_timedelta([1, 2, 3, 4], "h"), "durations.*dividing"),
+        (pd.date_range("2020", periods=4), "dates.*since a start"),
         (list("abab"), "use nfda.TabularFDA"),
         (np.ones((4, 2)), "1d array"),
     ],

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import pickle
 
 import joblib
@@ -183,3 +184,23 @@ def test_a_graph_too_large_for_a_file_is_refused(blobs, monkeypatch):
     monkeypatch.setattr("onnx.checker.MAXIMUM_PROTOBUF", 100)
     with pytest.raises(ValueError, match="more than an ONNX file holds"):
         FisherLDA().fit(*blobs[:2]).to_onnx()
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs POSIX")
+def test_a_pipe_is_refused_and_left_alone(blobs, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="not a file"):
+        FisherLDA().fit(*blobs[:2]).save(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
+@pytest.mark.skipif(not hasattr(os, "chown"), reason="needs POSIX")
+def test_saving_over_a_file_keeps_its_group(blobs, tmp_path):
+    groups = {1234} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+    if not groups:
+        pytest.skip("needs a second group")
+    path = tmp_path / "model.npz"
+    path.touch(0o640)
+    os.chown(path, -1, min(groups))
+    FisherLDA().fit(*blobs[:2]).save(path)
+    assert path.stat().st_gid == min(groups) and path.stat().st_mode & 0o777 == 0o640

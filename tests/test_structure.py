@@ -223,7 +223,8 @@ def test_the_closing_chapter_has_a_row_for_every_function_of_a_theorem():
 
 def test_the_workflow_tries_every_floor():
     root = Path(__file__).parent.parent
-    needed = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    needed = project["dependencies"] + project["optional-dependencies"]["onnx"]
     floors = [line.split(">=") for line in needed if ">=" in line]
     pins = [f"{name}=={floor if '.' in floor else floor + '.0'}.*" for name, floor in floors]
     assert (root / "tools" / "floors.txt").read_text().splitlines()[1:] == pins

@@ -75,6 +75,9 @@ SAME_TABLE = {
     "time zone": lambda X: X.assign(day=X.day.dt.tz_localize("Asia/Tokyo")),
     "clock times": lambda X: X.assign(wait=(pd.Timestamp(0) + X.wait).dt.time),
     "other units": lambda X: X.assign(income=X.income / 1000 - 7),
+    "saved index": lambda X: X.assign(**{"Unnamed: 0": np.arange(len(X))}),
+    "all as text": lambda X: X.astype(str).where(X.notna()),
+    "stray spaces": lambda X: X.assign(job=X.job.where(X.owner, X.job + " ")),
     "odd index": lambda X: X.set_axis(np.arange(len(X))[::-1] // 2),
     "id": lambda X: X.assign(id=[f"row {i}" for i in range(len(X))]),
     "empty and constant": lambda X: X.assign(a=np.nan, b=None, c=1, d="x"),
@@ -90,7 +93,9 @@ def test_the_way_a_table_is_kept_changes_nothing(model, name, request):
     assert_same_model(fitted(kept(X), y), kept(NEW), model, NEW)
 
 
-@pytest.mark.parametrize("name", ["nullable", "polars enum", "level order", "objects"])
+@pytest.mark.parametrize(
+    "name", ["nullable", "polars enum", "level order", "objects", "all as text"]
+)
 def test_new_rows_may_be_kept_in_another_way(model, name):
     assert_same_model(model, SAME_TABLE[name](NEW), model, NEW)
 
@@ -207,9 +212,10 @@ def test_thousands_of_levels_do_no_harm(rng):
         ("income", np.inf, "'income' contains infinity"),
         ("income", "high", "'income' holds text, but held numbers"),
         ("job", 3, "'job' holds numbers, but held text"),
-        ("day", "2020-01-01", "'day' holds text, but held dates"),
+        ("day", "2020-13-01", "'day' holds text, but held dates"),
+        ("day", "03/04/2020", "'day' has '03/04/2020', which may have its day or its month first"),
         ("day", pd.Timestamp(0, tz="UTC"), "'day' holds dates with a time zone"),
-        ("count", [1, "?"], r"'count' mixes numbers, such as 1, with text, such as '\?'"),
+        ("count", [1, datetime.date.min], "'count' mixes numbers, such as 1, with dates"),
         ("count", [[1], [2]], "'count' holds a list"),
         ("count", [1j, 2j], "'count' holds a complex"),
     ],
@@ -242,25 +248,11 @@ def test_a_failed_fit_names_its_cause_and_loses_nothing(change, settings, messag
     assert np.array_equal(model.transform(X), before)
 
 
-@pytest.mark.parametrize(
-    "change, message",
-    [
-        (lambda X, y: X.assign(grade=y), "'grade' never varies within a class"),
-        (lambda X, y: X.astype({"income": str}), "'income' holds numbers or dates as text"),
-        (lambda X, y: X.astype({"day": str}), "'day' holds numbers or dates as text"),
-        (lambda X, y: X.assign(job=X.job.where(X.owner, X.job + " ")), "'job' has levels that"),
-    ],
-)
-def test_a_likely_mistake_gets_one_warning(change, message):
+def test_a_copy_of_the_label_gets_one_warning():
     X, y = messy()
-    with pytest.warns(UserWarning, match=message) as caught:
-        fitted(change(X, y), y)
+    with pytest.warns(UserWarning, match="'grade' never varies within a class") as caught:
+        fitted(X.assign(grade=y), y)
     assert len(caught) == 1
-
-
-def test_a_respelt_level_gets_a_warning(model):
-    with pytest.warns(UserWarning, match="'job' has unknown levels"):
-        model.predict(NEW.assign(job=NEW.job.str.upper()))
 
 
 @pytest.mark.parametrize("column", ["count", "job", "day"])

@@ -7,10 +7,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: bash .ci/run
@@ -20,12 +20,13 @@ jobs:
     strategy:
       matrix:
         include:
+          # Both install PyTorch, whose CPU device runs the tests of the device path.
           - { python: "3.11", packages: "-c tools/floors.txt pyparsing==3.2.*" }  # 3.3 warns of matplotlib 3.9
           - { python: "3.13", packages: "" }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: pip install -e ".[dev]" ${{ matrix.packages }}
+      - run: pip install -e ".[dev,gpu]" ${{ matrix.packages }}
       - run: pytest -q -n 2

@@ -8,23 +8,26 @@ __all__ = ['PROSE_SHARE', 'LEAST_PLAIN_SHARE', 'Reading', 'Encoded', 'fit_encodi
 # %% ../../nbs/engine/choices/encoding.ipynb #46445d82
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import is_not
 from typing import NamedTuple
 
 import numpy as np
 
 from .horizon import with_horizons
+from .kinds import TypedColumns
 from .lookups import DECIMALS, filled_lookups
 from .metric import ROW_NORM
-from .slots import code_slots, knot_slots, level_slots, lone_share
-from .words import FittedWords, fit_words
+from .slots import case_merged, code_slots, knot_slots, level_slots, lone_share
+from .words import FittedWords, fit_words, words_tell
 from .._chunks import Array
 from .._data import findings
 from .._data.clocks import clock_of, in_local_time
-from .._data.columns import DATES, TEXT, ZONED_DATES, Column, names_numbers
+from .._data.columns import DATES, IGNORED, TEXT, ZONED_DATES, Column, names_numbers
+from .._data.dates import DateFormat
 from .._data.groups import Grouping
 from .._data.observations import Observations, observe
 from .._data.rows import ArrayRows
-from .._features.encoding import Encoding, Lookup, Slots, hats
+from .._features.encoding import Encoding, Lookup, Slots, hats, survive_float32
 from .._features.words import Words
 from .._progress import Progress
 from nfda._solvers.additive import (
@@ -33,10 +36,11 @@ from nfda._solvers.additive import (
     Smoother,
     category_shape,
     category_smoother,
+    fit_shape,
     fit_shapes,
     number_smoother,
 )
-from .._thresholds import NEARLY_ALL
+from .._thresholds import FAIR_SAMPLE, NEARLY_ALL
 from ..theory import class_scores
 
 # %% ../../nbs/engine/choices/encoding.ipynb #dbd8d72e
@@ -51,20 +55,45 @@ class Reading(NamedTuple):
     findings: dict[int, str]
 
 
-def _reading(columns: Sequence[Column], rows: ArrayRows, prose: Array, detected: Array) -> Reading:
-    """The columns in `prose` are read so, and those in `detected` may be."""
-    seen = observe(columns, rows)
+def _targets(seen: Observations, y: Array | None) -> tuple[Array, Array, Array]:
+    """Of unit variance; and the maps to their effects on probabilities or on y, and back."""
+    if y is not None:
+        return np.bincount(seen.which, seen.shares * y)[:, None], np.eye(1), np.eye(1)
+    rates = np.bincount(seen.codes, seen.weights / seen.weights.sum())
+    scores = class_scores(rates)
+    return scores[seen.codes], rates * scores.T, scores
+
+
+def _has_telling_parts(column: Column, seen: Observations, y: Array | None) -> bool:
+    if not findings.has_parts(column):
+        return False
+    values = column.values[seen.rows]
+    cells = np.unique(values, return_inverse=True)[1]
+    lone = (seen.support(cells) == 1)[cells] & ~np.isnan(values)
+    return lone.sum() >= FAIR_SAMPLE and words_tell(column, seen, _targets(seen, y)[0], lone)
+
+
+def _reading(
+    columns: Sequence[Column],
+    rows: ArrayRows,
+    seen: Observations,
+    wanted: Sequence[str],
+    detected: Array,
+    y: Array | None,
+) -> Reading:
+    """The columns in `detected` may be read as words."""
     found = {}
     settled: dict[int, Slots] = {}
     texts = []
     for j, column in enumerate(each.take(seen.rows) for each in columns):
         found[j] = findings.finding_of(column, seen.codes, seen.draws.sum())
         lone = lone_share(column, seen) if column.categorical else 0
-        wordy = detected[j] and lone >= PROSE_SHARE and findings.is_wordy(column)
-        if column.kind == TEXT and (prose[j] or wordy):
+        prose = wanted[j] == "text" and column.kind == TEXT
+        prose |= detected[j] and lone >= PROSE_SHARE and findings.is_wordy(column)
+        if prose or (detected[j] and _has_telling_parts(columns[j], seen, y)):
             texts.append(j)
-            settled[j] = Slots(j, TEXT, True, column.levels[:0])  # only for its gaps
-            found[j] = "" if found[j] in (findings.NUMERALS, findings.PADDED) else found[j]
+            if prose or lone > NEARLY_ALL:
+                settled[j] = Slots(j, TEXT, True, column.levels[:0], cased=())  # only for its gaps
         elif lone > NEARLY_ALL:
             settled[j] = level_slots(j, column, seen)
             found[j] = found[j] or findings.ID
@@ -87,7 +116,7 @@ def _reading(columns: Sequence[Column], rows: ArrayRows, prose: Array, detected:
         else:
             ways = list(knot_slots(j, column, seen))
         plain += [slots for slots in ways if np.ptp(slots.positions(column)) > 0]
-        codes += code_slots(j, column, seen)
+        codes += code_slots(j, column, seen) if wanted[j] != "number" else []
     return Reading(seen, plain, codes, texts, found)
 
 # %% ../../nbs/engine/choices/encoding.ipynb #0c7822f3
@@ -126,13 +155,24 @@ def _folded_shapes(smoother: Smoother, shape: Shape, residuals: Array, seen: Obs
     return values - np.average(fitted, axis=0, weights=seen.weights)
 
 
-def _targets(seen: Observations, shares: Array, y: Array | None) -> tuple[Array, Array, Array]:
-    """Of unit variance; and the maps to their effects on probabilities or on y, and back."""
-    if y is not None:
-        return np.bincount(seen.which, seen.shares * y)[:, None], np.eye(1), np.eye(1)
-    rates = np.bincount(seen.codes, shares)
-    scores = class_scores(rates)
-    return scores[seen.codes], rates * scores.T, scores
+def _with_lone_levels(slots: Slots, column: Column, reading: Reading) -> Slots | None:
+    """The slots of a category with those of its lone levels, if that adds any."""
+    if not slots.categorical or not len(slots.points) or reading.findings[slots.column]:
+        return None
+    full = level_slots(slots.column, column.take(reading.seen.rows), reading.seen, lone_too=True)
+    usable = full.kind == TEXT or survive_float32(full.points) or not survive_float32(slots.points)
+    return full if usable and len(full.points) > len(slots.points) else None
+
+
+def _slot_shares(slots: Slots, smoother: Smoother, column: Column, seen: Observations) -> Array:
+    """A few unnamed levels get no share, lest every new level inherit their labels."""
+    shares = seen.weights @ smoother.hats / seen.weights.sum()
+    other = len(slots.points)
+    if seen.private and slots.categorical and 0 < shares[other] < 0.5:
+        if seen.support(slots.positions(column)[seen.rows].astype(int))[other] < FAIR_SAMPLE:
+            shares[other] = 0
+            shares /= shares.sum()
+    return shares
 
 
 def _fitted_parts(
@@ -141,17 +181,27 @@ def _fitted_parts(
     """Each part, with the out-of-fold values of its last features if it needs them."""
     seen = reading.seen
     shares = seen.weights / seen.weights.sum()
-    targets, to_effects, from_effects = _targets(seen, shares, y)
+    targets, to_effects, from_effects = _targets(seen, y)
     all_slots = reading.plain + reading.codes
     smoothers = [_smoother(slots, columns[slots.column], seen) for slots in all_slots]
     evidence = Evidence(seen.weights, seen.draws, seen.groups)
     n_plain = len(reading.plain)
     shapes, residuals = fit_shapes(smoothers, targets, evidence, n_plain, progress)
+    for i, slots in enumerate(all_slots):
+        if full := _with_lone_levels(slots, columns[slots.column], reading):
+            smoother = _smoother(full, columns[slots.column], seen)
+            own = residuals + smoothers[i].hats @ shapes[i].values
+            if (shape := fit_shape(smoother, own, evidence, n_plain)).needs_folds:
+                all_slots[i] = full
+                smoothers[i] = smoother
+                shapes[i] = shape
+                residuals = own - smoother.hats @ shape.values
 
     tried = (fit_words(j, columns[j], seen, targets, progress) for j in reading.prose)
     texts = [text for text in tried if text and (text.telling or not n_plain)]
     norms = _norms(texts, 1 - np.mean(shares @ residuals**2), n_plain > 0)
-    slot_shares = [shares @ smoother.hats for smoother in smoothers]
+    pairs = zip(all_slots, smoothers, strict=True)
+    slot_shares = [_slot_shares(slots, each, columns[slots.column], seen) for slots, each in pairs]
     lookups = filled_lookups(all_slots, slot_shares, shapes, to_effects, n_plain, norms[-1])
     for lookup, smoother, shape in zip(lookups, smoothers, shapes, strict=True):
         slots = lookup.slots
@@ -169,15 +219,16 @@ def _fitted_parts(
 
 # %% ../../nbs/engine/choices/encoding.ipynb #c6958d45
 def _all_findings(
-    columns: Sequence[Column], reading: Reading, parts: Sequence[Lookup | Words]
+    table: TypedColumns, reading: Reading, parts: Sequence[Lookup | Words]
 ) -> dict[int, str]:
     used = {part.column for part in parts}
     worded = {part.column for part in parts if isinstance(part, Words)}
-    found = dict(reading.findings)
+    columns = table.columns
+    found = reading.findings | table.unused
     for j, column in enumerate(columns):
         if j in reading.prose and j not in worded:
             found[j] = found[j] or findings.IDLE_WORDS
-        elif j not in used and found[j] in ("", findings.PADDED):
+        elif j not in used and not found[j]:
             found[j] = findings.RARE_LEVELS if column.categorical else findings.CONSTANT
     if not parts:
         raise ValueError(
@@ -188,27 +239,38 @@ def _all_findings(
 
 
 def fit_encoding(
-    columns: Sequence[Column],
+    table: TypedColumns,
     rows: ArrayRows,
-    prose: Array,
     detected: Array,
     progress: Progress,
     y: Array | None = None,
 ) -> tuple[Encoding, Encoded]:
     """`rows` has the labels, weights and groups. The labels may be slices of a standardised y."""
+    columns = table.columns
     clocks = {j: clock_of(each.zones[0]) for j, each in enumerate(columns) if len(each.zones) == 1}
     columns = [in_local_time(each, clocks.get(j)) for j, each in enumerate(columns)]
-    reading = _reading(columns, rows, prose, detected)
+    seen = observe(columns, rows)
+    merged = [case_merged(each, seen) for each in columns]
+    if any(map(is_not, merged, columns)):
+        columns = merged
+        seen = observe(columns, rows)
+    reading = _reading(columns, rows, seen, table.wanted, detected, y)
     fitted = list(_fitted_parts(columns, reading, y, progress))
     parts = [part for part, _ in fitted]
+    in_digits = [j for j, each in table.parsers.items() if each.format == DateFormat("digits only")]
     encoding = Encoding(
         lookups=[part for part in parts if isinstance(part, Lookup)],
-        kinds=[column.kind for column in columns],
+        kinds=[
+            IGNORED if table.wanted[j] == "ignore" else each.kind for j, each in enumerate(columns)
+        ],
         declared=np.array([column.declared for column in columns]),
-        named=np.array([names_numbers(column.levels) for column in columns]),
+        named=np.array(
+            [names_numbers(each.levels) or j in in_digits for j, each in enumerate(columns)]
+        ),
         texts=[part for part in parts if isinstance(part, Words)],
         clocks=clocks,
-        findings=_all_findings(columns, reading, parts),
+        findings=_all_findings(table, reading, parts),
+        parsers=table.parsers,
     )
     seen = reading.seen
     which, _, shares = seen.pieces if encoding.out_of_fold else seen.whole

@@ -105,6 +105,8 @@ def _pool_levels(lookup: Lookup) -> Lookup:
     kept = np.flatnonzero(~pooled[:n_levels])
     shares = np.r_[lookup.shares[kept], lookup.shares[pooled].sum(), lookup.shares[-1]]
     slots = replace(lookup.slots, points=lookup.slots.points[kept])
+    if slots.cased:
+        slots = replace(slots, cased=tuple(each for each in slots.cased if each in slots.places))
     return replace(lookup, slots=slots, table=lookup.table[np.r_[kept, rarest, -1]], shares=shares)
 
 

@@ -7,7 +7,7 @@ __all__ = ['FAN_IN', 'is_dask', 'whole_rows', 'computed', 'DaskRows', 'map_rows'
 
 # %% ../../nbs/engine/data/cluster.ipynb #0160ed23
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from copy import copy
 from functools import partial
@@ -24,7 +24,7 @@ from .._chunks import Array, Matrix, P, T, U, chunk_stretch
 from .._compute import HOST, Compute
 from .groups import Grouping
 from .rows import ArrayRows, Block, Remote, Rows, Sample, merge
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels
 
 # %% ../../nbs/engine/data/cluster.ipynb #c3dd9792
 if TYPE_CHECKING:
@@ -96,7 +96,10 @@ def _aligned(values: Any, name: str, chunks: tuple[int, ...]) -> Array:
 
 def _labels_in(y: Array, weights: Array) -> list[tuple[Array, Array]]:
     """A chunk's labels, and those of them that have weight."""
-    check_labels(y)
+    try:
+        check_labels(y)
+    except ValueError as error:
+        raise ValueError(f"In one chunk of y: {error}") from None
     y = np.asarray(y)
     labels = np.unique(y)
     check_classification_targets(labels.repeat(3))  # repeats: few rows are no fault
@@ -112,17 +115,21 @@ def _on_chunk(
     job: Callable[[ArrayRows], T],
     classes: Array,
     class_weights: Array,
+    excluded: Callable[[Matrix, Array], Array] | None,
     X: Matrix,
     y: Array,
     w: Array,
     grouping: Grouping | None,
 ) -> list[T]:
+    y = merged_labels(np.asarray(y), classes)
     codes = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
-    weights = np.asarray(w, dtype=np.float64) * (classes[codes] == np.asarray(y))
+    weights = np.asarray(w, dtype=np.float64) * (classes[codes] == y)
     if not weights.any():
         return []
     X = check_array(X, accept_sparse="csr", input_name="X")
     rows = ArrayRows(X, codes, weights, classes, grouping).weighted(class_weights)
+    if excluded and not (rows := rows.without(excluded)).weights.any():
+        return []
     # A worker shares no blocks among threads, and its small arrays are slow to allocate.
     context = copy_context()
     context.run(chunk_stretch.set, 8)
@@ -151,7 +158,11 @@ class _OnWorker(Remote[T]):
 class DaskRows(Rows):
     """Rows of a Dask array. Labels and weights may be Dask or NumPy arrays."""
 
-    def __init__(self, X: "DaskArray", y: Any, sample_weight: Any) -> None:
+    excluded: Callable[[Matrix, Array], Array] | None = None
+
+    def __init__(
+        self, X: "DaskArray", y: Any, sample_weight: Any, known: Iterable[Any] = ()
+    ) -> None:
         import dask.array as da
         from dask import bag
         from dask.delayed import delayed
@@ -172,7 +183,9 @@ class DaskRows(Rows):
         rows = X.to_delayed(optimize_graph=False).ravel()  # for the reason given in _as_array
         self.chunks = list(zip(rows, labels, weights, strict=True))
         found = bag.from_delayed([delayed(_labels_in)(y, w) for _, y, w in self.chunks])
-        self.labels, self.classes = found.fold(_union).to_delayed(optimize_graph=False).compute()
+        written, weighted = found.fold(_union).to_delayed(optimize_graph=False).compute()
+        self.labels = np.unique(merged_labels(written, known))
+        self.classes = np.unique(merged_labels(weighted, self.labels))
         self.class_weights = np.ones(len(self.classes))
         if not len(self.classes):
             raise NoWeight
@@ -183,12 +196,17 @@ class DaskRows(Rows):
         rows.class_weights = class_weights[class_weights > 0]
         return rows
 
+    def without(self, test: Callable[[Matrix, Array], Array]) -> Self:
+        rows = copy(self)
+        rows.excluded = test
+        return rows
+
     def _fold(self, job: Callable[[ArrayRows], T]) -> "Delayed":
         from dask import bag
         from dask.delayed import delayed
 
         # One graph node holds the job, so its arrays are sent once and not with every chunk.
-        on_chunk = partial(_on_chunk, job, self.classes, self.class_weights)
+        on_chunk = partial(_on_chunk, job, self.classes, self.class_weights, self.excluded)
         shared = delayed([on_chunk], traverse=False)[0]
         groupings = [self.grouping and self.grouping.take(slice(*ends)) for ends in self.bounds]
         pairs = zip(self.chunks, groupings, strict=True)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from .._chunks import Array
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels
 
 # %% ../../nbs/engine/data/groups.ipynb #c2a64cfb
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def check_groups(groups: Any, n_rows: int) -> Array:
         if isinstance(groups, list | tuple) and labels.dtype.kind == "U":
             check_labels(groups)
         if all(label == label and label is not None for label in np.unique(labels)):
-            return labels
+            return merged_labels(labels)
     except (TypeError, ValueError):  # they cannot be sorted
         pass
     raise ValueError("groups has missing values, or mixes types. Give every row a group.")

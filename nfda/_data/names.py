@@ -7,6 +7,7 @@ __all__ = ['validate_data', 'column_labels', 'in_order', 'chosen_columns', 'is_a
 
 # %% ../../nbs/engine/data/names.ipynb #a0d8d34b
 import warnings
+from collections.abc import Set
 from types import SimpleNamespace
 from typing import Any
 
@@ -51,17 +52,22 @@ def column_labels(table: Any) -> list[Any]:
     return [] if isinstance(table, np.ndarray) else nw.from_native(table, eager_only=True).columns
 
 
-def in_order(table: Any, labels: list[Any]) -> Any:
-    """The columns with these labels, if the table has them all, and else the table as it is."""
+def in_order(table: Any, labels: list[Any], optional: Set[Any] = frozenset()) -> Any:
+    """The columns with these labels, if the table has all that it needs, or else as it is."""
     position = {label: j for j, label in enumerate(column_labels(table))}
-    if not labels or list(position) == labels or not set(labels) <= set(position):
+    if not labels or list(position) == labels or not set(labels) - optional <= set(position):
         return table
     if not isinstance(labels[0], str):
         warnings.warn("The columns are matched by their labels, not their positions.", stacklevel=4)
-    order = [position[label] for label in labels]
+    order = [position.get(label, 0) for label in labels]  # any column can stand in for one unread
     if isinstance(table, Records):
         return Records(labels, table.cells[:, order])
-    return nw.from_native(table, eager_only=True)[:, order].to_native()
+    frame = nw.from_native(table, eager_only=True)
+    if set(labels) <= set(position):
+        return frame[:, order].to_native()
+    columns = list(frame.iter_columns())
+    renamed = (columns[j].alias(label) for j, label in zip(order, labels, strict=True))
+    return frame.select(*renamed).to_native()
 
 # %% ../../nbs/engine/data/names.ipynb #3c7a6da9
 def chosen_columns(

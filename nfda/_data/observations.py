@@ -19,7 +19,7 @@ from .findings import is_wordy
 from .groups import Grouping, sizes_and_groups
 from .rows import ArrayRows, row_hashes, salted
 from .units import USUAL_REPEATS, decide_units, entropy_of, sketch_of
-from .._thresholds import CHEAP_FOLDS, NEARLY_ALL, SLIVER
+from .._thresholds import CHEAP_FOLDS, FAIR_SAMPLE, NEARLY_ALL, SLIVER
 
 # %% ../../nbs/engine/data/observations.ipynb #726aac08
 def _ranks(column: Column, rows: Array) -> Array:
@@ -64,11 +64,14 @@ class Observations:
     shares: Array  # (n,) of its weight
     grouping: Grouping  # of the table's rows
     catalogue: int | None  # a code whose repeats could as well be copies
+    people: Array  # (m,) the least number of people, or other sources, that each comes from
+    measured: bool  # some column could hardly repeat by chance
+    private: bool  # groups were given, so what only one of them has must not be saved
 
     def support(self, cells: Array) -> Array:
-        """For each value of these whole `cells`, how many draws or groups have it."""
+        """For each value of these whole `cells`, how many groups have it, or else draws."""
         if self.groups is None:
-            return np.bincount(cells, self.draws)
+            return np.bincount(cells, self.people if self.measured else self.draws)
         return np.bincount(np.unique(np.c_[cells, self.groups], axis=0)[:, 0])
 
     @property
@@ -134,13 +137,15 @@ def observe(
 
     grouping = rows.grouping
     catalogue = None
+    entropy = 0.0
     if grouping is None:
         code, fixed = _fixed_by_a_code(columns, cells)
         if code is not None and NEARLY_ALL * len(first) <= 1 + cells[:, code].max():
             told_apart = len(np.unique(row_hashes(cells[:, fixed]))) > len(first) / 2
             catalogue = code if told_apart else None
         plain = sizes if earlier else weights / rows.class_weights[codes]
-        sketch = sketch_of(hashes, codes, plain, sizes, entropy_of(cells[:, ~fixed], hashes))
+        entropy = entropy_of(cells[:, ~fixed], hashes)
+        sketch = sketch_of(hashes, codes, plain, sizes, entropy)
         totals = np.bincount(codes, plain)
         units = decide_units(sketch, totals, np.ones(len(totals)), len(first))
         draws = units.draws(codes[first], np.bincount(which, plain), np.bincount(which, sizes))
@@ -152,6 +157,8 @@ def observe(
     draws = np.maximum(np.round(np.bincount(which, grouping.draws[live])), 1)
     weights = weights / weights.max()
     totals = np.bincount(which, weights)
+    n_copies = np.bincount(which)
+    private = rows.grouping is not None
     return Observations(
         rows=live[first],
         hashes=hashes[first],
@@ -163,4 +170,7 @@ def observe(
         shares=on_every_row(weights / totals[which]),
         grouping=grouping,
         catalogue=catalogue,
+        people=n_copies if private else np.where(n_copies >= FAIR_SAMPLE, np.maximum(draws, 2), 1),
+        measured=entropy == np.inf,
+        private=private,
     )

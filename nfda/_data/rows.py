@@ -9,6 +9,7 @@ __all__ = ['NO_CENTER', 'row_hashes', 'salted', 'Sample', 'joined', 'Remote', 'B
 # %% ../../nbs/engine/data/rows.ipynb #753bea95
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Concatenate, Generic, NamedTuple, Self, cast
@@ -181,6 +182,10 @@ class Rows(ABC):
     def weighted(self, class_weights: Array) -> Self:
         """The rows with each class's weights multiplied. A class with factor 0 drops out."""
 
+    @abstractmethod
+    def without(self, test: Callable[[Matrix, Array], Array]) -> Self:
+        """With no weight on the rows that `test(X, codes)` flags."""
+
 
 def balancing_weights(rows: Rows) -> Array:
     """The class weights that give every class the same total, and keep the grand total."""
@@ -211,6 +216,12 @@ class ArrayRows(Rows):
         rows = type(self)(self.X, codes, weights, self.classes[kept], self.grouping)
         rows.labels = self.labels
         rows.class_weights = class_weights[kept]
+        return rows
+
+    def without(self, test: Callable[[Matrix, Array], Array]) -> Self:
+        flags = [test(self.X[part], self.codes[part]) for part in slices(*self.shape)]
+        rows = copy(self)
+        rows.weights = self.weights * ~np.concatenate(flags)
         return rows
 
     def blocks(self, parts: list[slice]) -> Iterator[Block]:

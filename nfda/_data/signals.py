@@ -18,6 +18,7 @@ from sklearn.utils import check_array
 from .. import _budgets as budgets
 from .._chunks import Array, slices, spans
 from .._compute import from_device
+from .recordings import Names, unpacked_images, unpacked_series
 
 # %% ../../nbs/engine/data/signals.ipynb #43191428
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Frame:
     shape: tuple[int, ...]  # (channels, longest length), or (height, width, channels)
     given: tuple[int, ...]  # of one row, as the user had it
     ragged: bool = False
+    channel_names: Names = ()
 
     @property
     def is_series(self) -> bool:
@@ -92,8 +94,7 @@ def _finite(signals: Signals) -> Signals:
 
 def _as_list(X: Any) -> list[Array] | None:
     """The checked items, if X holds an array or a list for each row."""
-    is_column = getattr(X, "ndim", 0) == 1 and getattr(X, "dtype", None) == np.dtype(object)
-    if not (isinstance(X, list | tuple) or is_column) or not all(map(np.iterable, X)):
+    if not isinstance(X, list | tuple) or not all(map(np.iterable, X)):
         return None
     return [_numbers(item) if len(item) else np.empty(0) for item in X] or None
 
@@ -121,6 +122,8 @@ def _ragged(items: list[Array]) -> Signals:
 
 
 def read_series(X: Any, patch_size: int, trained: Frame | None = None) -> Signals:
+    known = (trained.channel_names, trained.n_channels) if trained else ((), None)
+    X, names = unpacked_series(X, *known)
     items = _as_list(X)
     if items and len({item.shape for item in items}) > 1:
         signals = _ragged(items)
@@ -146,11 +149,12 @@ def read_series(X: Any, patch_size: int, trained: Frame | None = None) -> Signal
             f"Series {signals.lengths.argmin()} is too short: its length, {shortest} feature(s) "
             f"a channel, is shorter than a patch of {patch_size}. Lower patch_size. {LAYOUT}"
         )
-    if not trained and channels > longest:
+    if not trained and not names and channels > longest:
         warnings.warn(
             f"X is read as {channels} channels of length {longest}. {LAYOUT}", stacklevel=2
         )
-    return signals
+    names = trained.channel_names if trained else names
+    return replace(signals, frame=replace(signals.frame, channel_names=names))
 
 # %% ../../nbs/engine/data/signals.ipynb #2a827eb3
 COLOURS = 4  # red, green, blue and opacity: so few channels cannot be mistaken for a width
@@ -180,6 +184,7 @@ def _image_shape(given: tuple[int, ...], declared: tuple[int, ...] | None) -> tu
 
 
 def read_images(X: Any, declared: tuple[int, ...] | None) -> Signals:
+    X = unpacked_images(X, (*declared, 1)[2] if declared else None)
     items = _as_list(X)
     if items and len(shapes := {item.shape for item in items}) > 1:
         raise ValueError(f"The images differ in shape, as {sorted(shapes)[:2]} do. Resize them.")

@@ -96,6 +96,13 @@ class Summary:
         return np.divide(self.within, total, out=np.ones_like(total), where=total > 0)
 
     @property
+    def spoilt(self) -> Array:
+        """The columns whose wild cells hold most of their variance."""
+        # A rare class that lies far off is no fault, so only what varies within classes counts.
+        total = self.deviation**2 * self.counts.sum()
+        return (self.wild * self.within_share > total / 2) & (total > 0)
+
+    @property
     def n_distinct(self) -> int:
         return round(self.plain_counts.sum() / self.sketch.weights.mean())
 
@@ -233,10 +240,7 @@ def warn_about_columns(
     varying = summary.deviation > 0
     leaking = (summary.within_share < NEGLIGIBLE) & (summary.n_draws > 2 * len(summary.counts))
     warn_of(LEAK, leaking, names)
-    # A rare class that lies far off is no fault, so only what varies within classes counts.
-    total = summary.deviation**2 * summary.counts.sum()
-    wild = summary.wild * summary.within_share > total / 2
-    warn_of("has outliers that dwarf its other values; clip or transform it", wild & varying, names)
+    warn_of("has outliers that dwarf its other values; clip or transform it", summary.spoilt, names)
     distant = varying & uncentred & (np.abs(summary.mean) > DISTANT_RATIO * summary.deviation)
     warn_of(
         "lies far from zero for its spread; centre it, or drop standardize=False", distant, names

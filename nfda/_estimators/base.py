@@ -8,7 +8,7 @@ __all__ = ['M', 'E', 'R', 'NeedsRefit', 'all_or_nothing', 'saved_attributes', 'c
 
 # %% ../../nbs/engine/estimators/base.ipynb #b60c3f01
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial, wraps
 from typing import (
@@ -35,8 +35,11 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from .. import _budgets as budgets
 from nfda._checks import (
+    NETWORK_CLASS_ARRAYS,
     check_choice,
+    check_class_count,
     check_coverage,
     check_number,
     check_weights,
@@ -46,13 +49,14 @@ from nfda._checks import (
     unmatched_labels,
 )
 from .._chunks import Array, Matrix, P, T, slices
-from .._compute import from_device
+from .._compute import from_device, without_autocast
 from .._data.cluster import DaskRows, computed, is_dask, map_rows, whole_rows
-from .._data.columns import numbers_needed
+from .._data.columns import as_table, numbers_needed
 from .._data.groups import grouping_of
 from .._data.names import validate_data
 from .._data.rows import ArrayRows, Rows, balancing_weights
 from .._data.summary import Summary, summarise, warn_about_columns
+from .._features.indicators import Indicators
 from .._io.format import Saved, write_estimator
 from .._io.onnx import Answers, model_to_onnx
 from .._model.cloud import Cloud, cloud_of
@@ -62,7 +66,7 @@ from .._model.report import Report, report
 from .._model.rule import BentRule, LinearRule, NeighborRule, StudentRule
 from .._model.statistics import Statistics
 from .._plan import Plan
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels, warn_of_case
 
 # %% ../../nbs/engine/estimators/base.ipynb #e19ab346
 if TYPE_CHECKING:
@@ -81,13 +85,14 @@ class NeedsRefit(ValueError, AttributeError):
 
 
 def all_or_nothing(fit: Callable[Concatenate[E, P], T]) -> Callable[Concatenate[E, P], T]:
-    """Leave the estimator as it was if this method fails."""
+    """Fit in full precision, and leave the estimator as it was if that fails."""
 
     @wraps(fit)
     def guarded(self: E, /, *args: P.args, **kwargs: P.kwargs) -> T:
         before = vars(self).copy()
         try:
-            return fit(self, *args, **kwargs)
+            with without_autocast():
+                return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise
@@ -97,7 +102,8 @@ def all_or_nothing(fit: Callable[Concatenate[E, P], T]) -> Callable[Concatenate[
 
 def saved_attributes(estimator: BaseEstimator) -> dict[str, object]:
     """What scikit-learn keeps on a fitted estimator."""
-    names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config", "_cloud"]
+    names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config"]
+    names += ["_cloud", "_indicators"]
     return {name: vars(estimator)[name] for name in names if name in vars(estimator)}
 
 
@@ -132,13 +138,27 @@ def finished(model: Model, finish: Callable[[Model, Array], Array], X: Any) -> A
     return out
 
 
+def _has(estimator: BaseEstimator, name: str) -> bool:
+    try:
+        return hasattr(estimator, name)
+    except ValueError:  # this kind of fit lacks it, or a setting has since been spoilt
+        return False
+
+
 class Estimator(BaseEstimator):
     """It can be saved. Under metadata routing, a splitter's `groups` reach `fit` too."""
+
+    _computed_on_demand: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         # By class, since a user's subclass may have a fit that knows nothing of groups.
         setattr(cls, "__metadata_request__fit", {"groups": has_fit_parameter(cls, "groups")})
         super().__init_subclass__(**options)
+
+    def __dir__(self) -> list[str]:
+        """Jupyter's display reads every name in this list, so none may raise or take long."""
+        names = object.__dir__(self)
+        return [name for name in names if name not in self._computed_on_demand and _has(self, name)]
 
     def _saved(self) -> Saved:
         raise NotImplementedError
@@ -168,7 +188,9 @@ class Discriminant(
     _fitted: M | None
     _checkpoint: Checkpoint | None = None
     _cloud: Cloud | None = None
+    _indicators: Indicators | None = None  # for a sparse model's covariates that are text
     costs: Costs = None  # a subclass or an older pickle may have none
+    _class_arrays = NETWORK_CLASS_ARRAYS
     _needs_float64 = True  # where large neurons cancel, or offsets dwarf the spread
 
     @all_or_nothing
@@ -195,6 +217,7 @@ class Discriminant(
         self
         """
         self._fit(X, y, sample_weight, groups)
+        warn_of_case(self.classes_)
         return self
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
@@ -209,9 +232,15 @@ class Discriminant(
         return array
 
     def _rows(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool, groups: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        reset: bool,
+        groups: Any = None,
+        known: Iterable[Any] = (),
     ) -> Rows:
-        """The checked rows, with `class_weight` in their weights."""
+        """The checked rows, with `class_weight` in their weights, and labels spelt as `known`."""
         X, y, sample_weight, groups = map(from_device, (X, y, sample_weight, groups))
         rows: Rows
         if is_dask(X):
@@ -219,16 +248,17 @@ class Discriminant(
                 raise ValueError(
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
-            rows = DaskRows(self._whole_rows(X, reset), y, sample_weight)
+            rows = DaskRows(self._whole_rows(X, reset), y, sample_weight, known)
             if groups is not None:  # a group may span chunks, so they are dealt here
                 labels, weights, groups = computed(y, sample_weight, groups)
                 weights = check_weights(weights, rows.shape[0])
-                codes = encode_labels(np.ravel(labels), weights)[1]
+                codes = encode_labels(merged_labels(np.ravel(labels)), weights)[1]
                 rows.grouping = grouping_of(groups, codes, weights)
         else:
             check_labels(y)
             with numbers_needed(X):
                 X, labels = validate_data(self, X, y, reset=reset, accept_sparse="csr")
+            labels = merged_labels(labels, known)
             weights = check_weights(sample_weight, len(labels))
             classes, codes = encode_labels(labels, weights)
             rows = ArrayRows(X, codes, weights, classes, grouping_of(groups, codes, weights))
@@ -253,6 +283,8 @@ class Discriminant(
             raise ValueError(complaint)
         if len(rows.classes) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
+        n_sampled = min(rows.shape[0], budgets.TUNING_ROWS)
+        check_class_count(n_sampled, len(rows.classes), self._class_arrays)
         cost_matrix(self.costs, rows.labels)
         self.classes_ = rows.labels
         self._checkpoint = None
@@ -262,7 +294,10 @@ class Discriminant(
         """The columns' summary and the priors, with a warning for any odd column."""
         summary = summarise(rows)
         priors = resolve_priors(self.priors, rows.labels, rows.classes, summary.counts)
-        warn_about_columns(summary, getattr(self, "feature_names_in_", None), uncentred)
+        names = getattr(self, "feature_names_in_", None)
+        if self._indicators and names is not None:
+            names = self._indicators.feature_names(names)
+        warn_about_columns(summary, names, uncentred)
         self._cloud = cloud_of(rows, summary) if isinstance(rows, ArrayRows) else None
         return summary, priors
 
@@ -305,7 +340,26 @@ class Discriminant(
     def explained_variance_ratio_(self) -> Array:
         return self._statistics.shares
 
+    @property
+    def _source_columns(self) -> Array:
+        """The column of X that each feature comes from."""
+        return (
+            self._indicators.source_columns if self._indicators else np.arange(self.n_features_in_)
+        )
+
+    def _by_column(self, values: Array) -> Array:
+        """Values for the features, added up for the columns that they come from."""
+        if not self._indicators:
+            return values
+        out = np.zeros((*values.shape[:-1], self.n_features_in_))
+        np.add.at(out.T, self._source_columns, values.T)
+        return out
+
     def _feature_names(self, given: ArrayLike | None = None) -> Array:
+        names = self._column_names(given)
+        return self._indicators.feature_names(names) if self._indicators else names
+
+    def _column_names(self, given: ArrayLike | None = None) -> Array:
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None) if given is None else given
         if names is None:
@@ -353,6 +407,9 @@ class Discriminant(
 
     def _new_rows(self, X: Any) -> Any:
         """Checked, and in the form that the embedding takes."""
+        if self._indicators:
+            validate_data(self, as_table(X), reset=False, skip_check_array=True)
+            return self._indicators(X)
         with numbers_needed(X):
             return validate_data(self, from_device(X), reset=False, accept_sparse="csr")
 
@@ -526,7 +583,8 @@ class Discriminant(
             predicted, y, sample_weight = computed(predicted, y, sample_weight)
         y, sample_weight = map(from_device, (y, sample_weight))
         check_labels(y)
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        labels = merged_labels(np.asarray(y), self.classes_)
+        return float(accuracy_score(labels, predicted, sample_weight=sample_weight))
 
     def _saved(self) -> Saved:
         parameters = self.get_params(deep=False)
@@ -549,7 +607,9 @@ class Discriminant(
             and a label that is no class.
         """
         precision = np.float64 if self._needs_float64 else dtype
-        return model_to_onnx(self._model, self._answers, self.n_features_in_, dtype, precision)
+        return model_to_onnx(
+            self._model, self._answers, len(self._source_columns), dtype, precision
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@
 __all__ = ['checked_labels', 'ColumnEncoder']
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #9a0ac596
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -17,11 +17,12 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_weights, encode_labels
+from .._checks import check_choice, check_class_count, check_weights, encode_labels
 from .._choices.encoding import Encoded, fit_encoding
+from .._choices.kinds import KINDS, typed_columns
 from .._chunks import Array, slices
-from .._data.columns import EMPTY, TEXT, Column, as_table, read_columns
-from .._data.findings import RESPELT, ROUNDED
+from .._data.columns import Column, as_table, read_columns
+from .._data.findings import NEEDS_NO_WARNING, ROUNDED
 from .._data.groups import grouping_of
 from .._data.names import chosen_columns, column_labels, in_order, is_auto, validate_data
 from .._data.records import Records, if_short
@@ -33,19 +34,14 @@ from .._io.format import Saved
 from .._model.accounts import column_table
 from .._model.report import Table
 from .._progress import Progress
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels, warn_of_case
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #aa2eb67e
 def _warn_of_new_rows(encoding: Encoding, columns: Sequence[Column], names: list[Any]) -> None:
-    respelt = np.zeros(len(columns), bool)
     rounded = np.zeros(len(columns), bool)
     for slots in (lookup.slots for lookup in encoding.lookups if lookup.slots.categorical):
         column = columns[slots.column]
         rounded[slots.column] = column.rounded and encoding.findings.get(slots.column) != ROUNDED
-        if unknown := set(column.levels) - slots.places.keys():
-            known = {level.strip().casefold() for level in slots.points}
-            respelt[slots.column] = any(level.strip().casefold() in known for level in unknown)
-    warn_of(RESPELT, respelt, names)
     warn_of(ROUNDED, rounded, names)
 
 
@@ -60,7 +56,7 @@ def checked_labels(X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tup
     check_consistent_length(X, labels)
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise ValueError("Input y contains infinity.")
-    return labels, check_weights(sample_weight, len(labels))
+    return merged_labels(labels), check_weights(sample_weight, len(labels))
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #2477b35a
 class ColumnEncoder(TransformerMixin, Estimator):
@@ -77,8 +73,11 @@ class ColumnEncoder(TransformerMixin, Estimator):
         Categorical types and short text are categories. This names further ones, such as
         integer codes.
     text_features : "auto", None or list of names, positions or flags, default="auto"
-        The columns that are read as words. "auto" takes text whose cells have several words and
-        often occur only once, unless it is named in ``categorical_features``.
+        The columns that are read as words. "auto" takes sentences, and tags or other text whose
+        parts predict y, unless it is named in ``categorical_features``.
+    column_kinds : mapping, default=None
+        From a column's name or position to "number", "category", "date", "text" or "ignore". It
+        overrides what is detected, and the two parameters above.
 
     Attributes
     ----------
@@ -96,9 +95,11 @@ class ColumnEncoder(TransformerMixin, Estimator):
         *,
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
+        column_kinds: Mapping[Any, str] | None = None,
     ) -> None:
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.column_kinds = column_kinds
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
@@ -142,6 +143,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
         classes, codes = encode_labels(labels, weights)
         if len(classes) < 2:
             raise ValueError("y has only one class with weight; at least two are needed.")
+        warn_of_case(classes)
         grouping = grouping_of(groups, codes, weights)
         rows = ArrayRows(np.empty((len(codes), 0)), codes, weights, classes, grouping)
         return self._fit(table, rows, Progress()).features[: len(codes)]
@@ -150,40 +152,63 @@ class ColumnEncoder(TransformerMixin, Estimator):
         self, table: Any, rows: ArrayRows, progress: Progress, y: Array | None = None
     ) -> Encoded:
         validate_data(self, table, skip_check_array=True)
+        check_class_count(len(rows.codes), len(rows.classes))
         labels = column_labels(table)
-        declared = self._chosen("categorical_features", labels)
-        prose = self._chosen("text_features", labels)
-        columns = list(read_columns(table, declared | prose))
-        for j in np.flatnonzero(prose):
-            if declared[j] or columns[j].kind not in (TEXT, EMPTY):
-                fault = "is also in categorical_features" if declared[j] else "holds no text"
-                raise ValueError(f"Column {columns[j].title} is in text_features, but {fault}.")
-        detected = ~declared & is_auto(self.text_features)
-        encoding, encoded = fit_encoding(columns, rows, prose, detected, progress, y)
+        wanted = self._wanted_kinds(labels)
+        declared = np.isin(wanted, ["category", "text"])
+        ignored = {j for j, kind in enumerate(wanted) if kind == "ignore"}
+        columns = list(read_columns(table, declared, skipped=ignored))
+        typed = typed_columns(columns, wanted, labels, rows.codes, rows.weights)
+        detected = (np.array(wanted) == "") & is_auto(self.text_features)
+        encoding, encoded = fit_encoding(typed, rows, detected, progress, y)
         self._encoding = replace(encoding, numeric_labels=_numeric(labels))
         self.classes_ = rows.classes
         findings = np.array([encoding.findings.get(j, "") for j in range(len(columns))])
         for finding in dict.fromkeys(encoding.findings.values()):
-            warn_of(finding, findings == finding, self._labels)
+            if finding not in NEEDS_NO_WARNING:
+                warn_of(finding, findings == finding, self._labels)
         return encoded
 
-    def _chosen(self, parameter: str, labels: list[Any]) -> Array:
-        chosen = None if is_auto(getattr(self, parameter)) else getattr(self, parameter)
-        return chosen_columns(parameter, chosen, self.n_features_in_, labels)
+    def _wanted_kinds(self, labels: list[Any]) -> list[str]:
+        """What the user has said of each column, or "" for nothing."""
+        n_columns = self.n_features_in_
+        wanted = np.full(n_columns, "", object)
+        for parameter, kind in ("categorical_features", "category"), ("text_features", "text"):
+            chosen = None if is_auto(getattr(self, parameter)) else getattr(self, parameter)
+            mask = chosen_columns(parameter, chosen, n_columns, labels)
+            for j in np.flatnonzero(mask & (wanted != "")):
+                name = repr(labels[j]) if labels else j
+                raise ValueError(
+                    f"Column {name} is in text_features, but is also in categorical_features."
+                )
+            wanted[mask] = kind
+        given: Any = {} if self.column_kinds is None else self.column_kinds
+        if not hasattr(given, "items"):
+            raise ValueError(f"column_kinds must map columns to their kinds, got {given!r}.")
+        for column, kind in given.items():
+            check_choice(f"column_kinds[{column!r}]", kind, KINDS)
+            wanted[chosen_columns("column_kinds", [column], n_columns, labels)] = kind
+        return wanted.tolist()
 
     @property
     def _labels(self) -> list[Any]:
         return list(getattr(self, "feature_names_in_", self._encoding.numeric_labels))
 
-    def _columns(self, X: Any) -> list[Column]:
+    def _table(self, X: Any) -> Any:
+        """With the columns of training, in their order."""
         check_is_fitted(self)
         labels = self._labels
+        unused = {labels[j] for j in self._encoding.unused} if labels else set()
         if hasattr(self, "feature_names_in_"):
             short = if_short(X, self._encoding.has_codes)
-            if isinstance(short, Records) and set(labels) <= set(short.labels):
+            if isinstance(short, Records) and set(labels) - unused <= set(short.labels):
                 X = short  # otherwise scikit-learn words the refusal
-        table = in_order(as_table(X), labels)
+        table = in_order(as_table(X), labels, unused)
         validate_data(self, table, reset=False, skip_check_array=True)
+        return table
+
+    def _columns(self, X: Any) -> list[Column]:
+        table = self._table(X)
         return self._encoding.read(table)
 
     def _positions(self, X: Any) -> Array:
@@ -204,7 +229,8 @@ class ColumnEncoder(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Array:
         """Encode rows. An unseen level, or a first gap, is read as a typical cell.
 
-        A frame's columns are matched by name, and any others are ignored.
+        A frame's columns are matched by name. Those that are not used may be missing, and any
+        others are ignored.
 
         Parameters
         ----------
@@ -246,8 +272,9 @@ class ColumnEncoder(TransformerMixin, Estimator):
         Returns
         -------
         dict of columns
-            ``column``, ``read_as``, the number of ``features`` that it gives, and a ``note`` if
-            it had a warning. It prints as a table, and ``pandas.DataFrame(table)`` converts it.
+            ``column``, ``read_as``, the number of ``features`` that it gives, and a ``note`` on
+            anything doubtful, such as stray cells. It prints as a table, and
+            ``pandas.DataFrame(table)`` converts it.
         """
         check_is_fitted(self)
         return column_table(self._encoding, self._column_names(feature_names))
@@ -263,5 +290,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
         tags.target_tags.required = True
         return tags

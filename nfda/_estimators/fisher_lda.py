@@ -6,7 +6,6 @@
 __all__ = ['FisherLDA']
 
 # %% ../../nbs/engine/estimators/fisher_lda.ipynb #3c76a786
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +18,7 @@ from .._checks import ClassWeight, Priors, resolve_components
 from .._choices.metric import column_basis
 from .._chunks import Array, dense
 from .._compute import HOST, Compute
+from .._data.gross_errors import without_gross_errors
 from .._data.rows import Rows
 from .._data.samples import tuning_sample
 from .._data.summary import Summary
@@ -69,8 +69,9 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         uses only these, as with ``dimen`` in MASS and unlike scikit-learn's.
     beta : float or "auto", default="auto"
         The penalty on the standardised features. "auto" minimises the generalised
-        cross-validation error. 0 is textbook LDA, rule included; otherwise the probabilities are
-        calibrated on left-out rows.
+        cross-validation error, and sets aside rows with gross outliers, such as a cell of 99999.
+        0 is textbook LDA, rule included; otherwise the probabilities are calibrated on left-out
+        rows.
     standardize : bool or "auto", default="auto"
         True divides each column by its standard deviation. "auto" uses the deviation within
         classes where the classes clearly differ, and does not blow up columns that are mostly
@@ -123,6 +124,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
     """
 
     _saved_as = "FisherLDA"
+    _computed_on_demand = ("covariance_",)
     _wide_rows: Rows | None = None  # not a copy; only for covariance_
 
     def __init__(
@@ -155,6 +157,7 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         size = SCATTER_COPIES * float(min(rows.shape)) ** 2
         budgets.check_memory(size, request, "Use SparseLDA, or fewer features.", compute.memory)
         summary, priors = self._summarise(rows)
+        rows, summary = self._trusted(rows, summary)
         basis = column_basis(summary, self.standardize)
         targets = class_targets(summary, width, self.within)
         # This centre keeps sparse rows sparse.
@@ -183,6 +186,9 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         model = replace(ridge_model(solution, basis, summary, priors, source), plan=plan)
         self._fitted = self._for_every_label(model, rows.classes)
 
+    def _trusted(self, rows: Rows, summary: Summary) -> tuple[Rows, Summary]:
+        return without_gross_errors(rows, summary) if self.beta == "auto" else (rows, summary)
+
     @property
     def xbar_(self) -> Array:
         return self.priors_ @ self._statistics.means
@@ -200,9 +206,6 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         else:
             raise NeedsRows("A saved model does not hold covariance_; refit it.")
         return moments.scatters.sum(axis=0) / moments.counts.sum()
-
-    def __dir__(self) -> Iterable[str]:
-        return object.__dir__(self)  # scikit-learn's would compute covariance_ to see if it exists
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_wide_rows"}

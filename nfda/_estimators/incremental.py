@@ -7,7 +7,7 @@ __all__ = ['M', 'F', 'TooFewClasses', 'NeedsRows', 'Incremental']
 
 # %% ../../nbs/engine/estimators/incremental.ipynb #d526e420
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar
 
@@ -26,7 +26,7 @@ from .._features.lift import Lift
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
 from .._solvers.ridge.streams import Stream, stream_of
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels, warn_of_case
 
 # %% ../../nbs/engine/estimators/incremental.ipynb #062251a3
 M = TypeVar("M", bound=RidgeModel | NetworkModel)
@@ -87,6 +87,10 @@ class Incremental(Penalised[M]):
         check_choice("standardize", self.standardize, ["auto", True, False])
         check_choice("within", self.within, ["pooled", "summed"])
 
+    def _trusted(self, rows: Rows, summary: Summary) -> tuple[Rows, Summary]:
+        """The rows that should be fitted, and their summary."""
+        return rows, summary
+
     def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
         raise NotImplementedError
 
@@ -133,15 +137,17 @@ class Incremental(Penalised[M]):
                 "class_weight='balanced' needs the sizes of the classes, which partial_fit cannot "
                 "know yet. Pass a mapping by label."
             )
+        known: Iterable[Any] = earlier.stream.classes if earlier else ()
         if classes is not None:
             check_labels(classes)
+            known = classes = merged_labels(np.asarray(classes), known)
         try:
-            rows = self._rows(X, y, sample_weight, reset=not hasattr(self, "classes_"))
+            rows = self._rows(X, y, sample_weight, reset=not hasattr(self, "classes_"), known=known)
         except NoWeight:
             if earlier:
                 return self
             raise
-        summary = summarise(rows)
+        rows, summary = self._trusted(rows, summarise(rows))
         lift = self._continued_lift(rows, summary)
         declared = classes is not None or bool(earlier and earlier.declared)
         self.classes_ = _all_classes(rows.classes if declared else rows.labels, classes, earlier)
@@ -151,6 +157,7 @@ class Incremental(Penalised[M]):
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
         self._cloud = None
+        warn_of_case(self.classes_)
         return self
 
     def _continued_lift(self, rows: Rows, summary: Summary) -> Lift:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
+from .._checks import LINEAR_CLASS_ARRAYS
 from .._chunks import Array
 from .base import Discriminant
 from .._model.records import LinearModel
@@ -22,6 +23,8 @@ L = TypeVar("L", bound=LinearModel)
 
 class LinearDiscriminant(Discriminant[L]):
     """An estimator whose embedding is ``(X - mean_) @ components_.T``."""
+
+    _class_arrays = LINEAR_CLASS_ARRAYS
 
     @property
     def components_(self) -> Array:

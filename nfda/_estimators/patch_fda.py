@@ -32,6 +32,7 @@ from .._choices.patches import Recipe, channel_basis, patch_lift, recoverable
 from .._choices.settings import sizes_of
 from .._chunks import Array, threads_for_chunks
 from .._compute import compute_for
+from .._data.recordings import is_nested
 from .._data.samples import tuning_sample
 from .._data.signals import Signals, read_images, read_series
 from .._data.summary import check_variation, summarise
@@ -65,7 +66,7 @@ class PatchFDA(Penalised[PatchModel]):
         self._check_settings()
         signals, patch_size = self._read(X)
         rows = self._start_fit(signals.X, y, sample_weight, groups)
-        if hasattr(X, "columns"):
+        if hasattr(X, "columns") and not is_nested(X):
             validate_data(self, X, skip_check_array=True)  # for its names
         self.n_features_in_ = prod(signals.frame.shape)
         width = resolve_components(self.n_components, len(rows.classes))
@@ -96,7 +97,7 @@ class PatchFDA(Penalised[PatchModel]):
 
     def _new_rows(self, X: Any) -> Signals:
         network = self._model.embedding
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+        if (hasattr(X, "columns") and not is_nested(X)) or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         return network.read(X)
 
@@ -135,8 +136,9 @@ class SeriesFDA(PatchFDA):
     """A convolutional network that separates classes of series, found without backpropagation.
 
     It looks for shapes at many scales, wherever they occur. X is (n, length), (n, channels,
-    length), or a list of series that may differ in length. Each channel is standardised as a
-    whole; the series are not normalised one by one.
+    length), or a list of series that may differ in length. A recording may be a data frame, whose
+    channels are matched by name. Each channel is standardised as a whole; the series are not
+    normalised one by one.
 
     Parameters
     ----------
@@ -226,7 +228,8 @@ class ImageFDA(PatchFDA):
 
     A fixed layer of filters finds edges and strokes. Random gates read patches of its output, and
     the layer above them is solved exactly. X is (n, height, width) or (n, height, width,
-    channels), of any numeric type. New images must have the same shape and the same scale.
+    channels), of any numeric type, or a list of Pillow images. New images must have the same
+    shape and the same scale.
 
     Parameters
     ----------

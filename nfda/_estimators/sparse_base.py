@@ -14,16 +14,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from .._checks import check_choice, check_number, resolve_components
+from .._checks import check_choice, check_class_count, check_number, resolve_components
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
+from .._compute import from_device
 from .._data.cluster import is_dask
-from .._data.names import chosen_columns
+from .._data.columns import as_table
+from .._data.gross_errors import without_gross_errors
+from .._data.names import chosen_columns, validate_data
 from .._data.rows import ArrayRows
 from .._data.summary import check_variation
 from .linear import LinearDiscriminant
 from .._features.covariates import AdjustedDesign
 from .._features.design import Design
+from .._features.indicators import indicators_for
 from .._model.folds import held_out_rows
 from .._model.linear import sparse_model
 from .._model.records import SparseModel
@@ -67,18 +71,27 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         """The checked data as a design, the embedding's width, and the priors."""
         if is_dask(X):
             raise ValueError(f"{type(self).__name__} fits in memory: pass X.compute().")
-        rows = cast(ArrayRows, self._start_fit(X, y, sample_weight, groups))
+        X, sample_weight = map(from_device, (X, sample_weight))
+        self._indicators = indicators_for(X, self.covariates, sample_weight)
+        features = self._indicators(X) if self._indicators else X
+        rows = self._start_fit(features, y, sample_weight, groups)
+        if self._indicators:
+            validate_data(self, as_table(X), skip_check_array=True)  # for its names and its width
+        check_class_count(rows.shape[0], len(rows.classes))
         width = resolve_components(self.n_components, len(rows.classes), rows.shape[1])
         summary, priors = self._summarise(rows)
+        rows, summary = without_gross_errors(rows, summary)
         check_variation(summary)
-        design = Design(rows, summary)
+        design = Design(cast(ArrayRows, rows), summary)
         if len(forced := np.flatnonzero(self._forced())):
             design = AdjustedDesign(design, forced)
         return design, width, priors
 
     def _forced(self) -> Array:
+        """A mask over the features."""
         names = getattr(self, "feature_names_in_", None)
-        return chosen_columns("covariates", self.covariates, self.n_features_in_, names)
+        by_column = chosen_columns("covariates", self.covariates, self.n_features_in_, names)
+        return by_column[self._source_columns]
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
         design, width, priors = self._design(X, y, sample_weight, groups)
@@ -93,7 +106,7 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
 
     @property
     def feature_importances_(self) -> Array:
-        return self._model.importances
+        return self._by_column(self._model.importances)
 
     def get_support(self, indices: bool = False) -> Array:
         """The selected features.
@@ -123,10 +136,10 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         list of (name, importance), of length n_selected
         """
         names = self._feature_names(feature_names)
-        return [(str(names[j]), float(self.feature_importances_[j])) for j in self._ranking()]
+        return [(str(names[j]), float(self._model.importances[j])) for j in self._ranking()]
 
     def _ranking(self) -> Array:
-        importances = self.feature_importances_
+        importances = self._model.importances
         return np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
 
     def feature_table(
@@ -160,9 +173,11 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         """
         names = self._feature_names(feature_names)
         table = marker_table(self._statistics, self._logits()[0], self.classes_, names)
-        table["importance"] = self.feature_importances_
+        table.update(column=self._source_columns, importance=self._model.importances)
         if stability is not None:
-            table["frequency"] = stability_column(stability, names)
+            table["frequency"] = stability_column(stability, self._column_names(feature_names))[
+                self._source_columns
+            ]
         if self._forced().any():
             table["covariate"] = self._forced()
         rows = self._ranking()
@@ -199,6 +214,7 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         design, _, _ = scratch._design(X, y, sample_weight)
         grid = self._method.alphas(alphas)
         norms = np.array([design.weight_sizes(B) for B in self._method.path(design, grid)])
+        norms = scratch._by_column(norms)
         names = getattr(scratch, "feature_names_in_", None)
         counts = np.count_nonzero(norms, axis=1)
         return Bunch(alphas=grid, norms=norms, n_selected=counts, feature_names=names)

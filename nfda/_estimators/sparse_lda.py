@@ -54,9 +54,10 @@ class SparseLDA(SparseDiscriminant):
         ``costs[true][predicted]``, which ``predict`` minimises on average. A mistake that is not
         listed costs 1. It moves nothing else, and may be changed without a refit.
     covariates : list of names, positions or flags, default=None
-        Columns of X, such as age or indicators of the batch, that are always in the model and
-        are not penalised. The others are selected for what they add to these, and only they
-        count towards ``max_features``.
+        Columns of X, such as age or the batch, that are always in the model and are not
+        penalised. The others are selected for what they add to these, and only they count
+        towards ``max_features``. A column of text becomes an indicator for each level but the
+        first. One of those takes its place in ``coef_`` and the like, and the rest come last.
 
     Attributes
     ----------

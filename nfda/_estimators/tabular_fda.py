@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._checks import ClassWeight, Priors, Seed, resolve_components
 from .._chunks import Array
-from .._compute import compute_for, from_device, is_tensor
+from .._compute import compute_for, device_of, from_device
 from .._data.columns import as_table
 from .._data.names import chosen_columns, column_labels, validate_data
 from .._data.rows import ArrayRows
@@ -68,8 +68,11 @@ class TabularFDA(Discriminant[Model]):
         Categorical types and short text are categories. This names further ones, such as
         integer codes.
     text_features : "auto", None or list of names, positions or flags, default="auto"
-        The columns that are read as words. "auto" takes text whose cells have several words and
-        often occur only once, unless it is named in ``categorical_features``.
+        The columns that are read as words. "auto" takes sentences, and tags or other text whose
+        parts predict y, unless it is named in ``categorical_features``.
+    column_kinds : mapping, default=None
+        From a column's name or position to "number", "category", "date", "text" or "ignore". It
+        overrides what is detected, and the two parameters above.
     n_components : int, default=None
         Axes to keep: at most, and by default, n_classes - 1. The classifier uses only these.
     class_weight : mapping by label or "balanced", default=None
@@ -115,6 +118,7 @@ class TabularFDA(Discriminant[Model]):
         *,
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
+        column_kinds: Mapping[Any, str] | None = None,
         n_components: int | None = None,
         class_weight: ClassWeight = None,
         priors: Priors = None,
@@ -126,6 +130,7 @@ class TabularFDA(Discriminant[Model]):
         self.estimator = estimator
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.column_kinds = column_kinds
         self.n_components = n_components
         self.class_weight = class_weight
         self.priors = priors
@@ -147,7 +152,9 @@ class TabularFDA(Discriminant[Model]):
         covariates = getattr(estimator, "covariates", None)
         forced = chosen_columns("covariates", covariates, self.n_features_in_, column_labels(table))
         encoder = ColumnEncoder(
-            categorical_features=self.categorical_features, text_features=self.text_features
+            categorical_features=self.categorical_features,
+            text_features=self.text_features,
+            column_kinds=self.column_kinds,
         )
         with progress_bar("TabularFDA", self.verbose) as progress:
             features, which, shares, grouping = encoder._fit(table, rows, progress)
@@ -165,6 +172,7 @@ class TabularFDA(Discriminant[Model]):
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ColumnWarning)  # the encoder has named the user's own
+            warnings.filterwarnings("ignore", "The labels .* differ only in case")  # we say it too
             self.estimator_ = estimator.fit(features, labels[which], weights, **told)
         if isinstance(estimator, NeuralFDA):
             estimator._owners = None  # it may be refitted on other columns
@@ -193,8 +201,8 @@ class TabularFDA(Discriminant[Model]):
             raise ValueError(
                 f"{type(given).__name__} runs only on the CPU, so device must be None."
             )
-        if self.device is not None or (is_tensor(X) and taken.get("device") is None):
-            own["device"] = X.device if self.device is None else self.device
+        if self.device is not None or taken.get("device") is None:
+            own["device"] = device_of(X) if self.device is None else self.device
         estimator = clone(given).set_params(**{name: own[name] for name in own if name in taken})
         compute_for(getattr(estimator, "device", None), None)  # refuses before any long work
         if isinstance(estimator, NeuralFDA):
@@ -361,4 +369,6 @@ class TabularFDA(Discriminant[Model]):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = False
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
         return tags

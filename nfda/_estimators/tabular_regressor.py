@@ -6,7 +6,7 @@
 __all__ = ['TabularFDARegressor']
 
 # %% ../../nbs/engine/estimators/tabular_regressor.ipynb #2aa2173a
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -22,10 +22,11 @@ from .base import Estimator
 if TYPE_CHECKING:
     from onnx import ModelProto
 from .._checks import NoWeight, Seed, check_choice, check_coverage, check_weights, seed_of
+from .._choices.kinds import parsed_column
 from .._choices.lookups import DECIMALS
 from .._chunks import Array, threads_for_chunks
 from .._compute import compute_for, from_device
-from .._data.columns import EMPTY, NUMBERS, as_table, column_of
+from .._data.columns import DURATIONS, EMPTY, NUMBERS, TEXT, as_table, column_of
 from .._data.groups import grouping_of
 from .._data.rows import ArrayRows
 from .base import all_or_nothing, saved_attributes
@@ -42,6 +43,7 @@ from .._plan import Plan
 from .._progress import progress_bar
 from .._solvers.ridge.numbers import MOST_SLICES, slices_of
 from .._thresholds import SUM_ROUNDING
+from ..theory._labels import refuse_missing_labels
 
 # %% ../../nbs/engine/estimators/tabular_regressor.ipynb #b57071e0
 def _checked_numbers(table: Any, y: Any) -> Array:
@@ -50,12 +52,18 @@ def _checked_numbers(table: Any, y: Any) -> Array:
     given = column_or_1d(np.asarray(y), warn=True)
     check_consistent_length(table, given)
     column = column_of("y", given)
+    if column.kind == TEXT:  # such as prices with their currency
+        column = parsed_column(column, np.ones(len(given)))[0]
     if column.kind not in (NUMBERS, EMPTY):
-        raise ValueError(f"y holds {column.kind}, not numbers. For classes, use nfda.TabularFDA.")
-    if len(gaps := np.flatnonzero(np.isnan(column.values))):
-        raise ValueError(
-            f"Input y contains NaN, first in row {gaps[0]}. Drop the rows that lack it."
+        advice = {
+            TEXT: "For classes, use nfda.TabularFDA.",
+            DURATIONS: 'Convert it by dividing by a unit, as in y / np.timedelta64(1, "h").',
+        }.get(
+            column.kind,
+            'Convert it to the time since a start: (y - start) / np.timedelta64(1, "D").',
         )
+        raise ValueError(f"y holds {column.kind}, not numbers. {advice}")
+    refuse_missing_labels(np.isnan(column.values))
     return column.values
 
 
@@ -83,7 +91,7 @@ class TabularFDARegressor(
 
     Parameters
     ----------
-    categorical_features, text_features
+    categorical_features, text_features, column_kinds
         As in `TabularFDA`.
     n_components : int, default=2
         Axes of the embedding, up to 7. It does not affect the predictions. A y with few values
@@ -120,6 +128,7 @@ class TabularFDARegressor(
         *,
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
+        column_kinds: Mapping[Any, str] | None = None,
         n_components: int = 2,
         device: Any = None,
         random_state: Seed = None,
@@ -127,6 +136,7 @@ class TabularFDARegressor(
     ) -> None:
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.column_kinds = column_kinds
         self.n_components = n_components
         self.device = device
         self.random_state = random_state
@@ -169,7 +179,9 @@ class TabularFDARegressor(
         rows = ArrayRows(blank, codes, weights, slices, grouping_of(groups, codes, weights))
 
         encoder = ColumnEncoder(
-            categorical_features=self.categorical_features, text_features=self.text_features
+            categorical_features=self.categorical_features,
+            text_features=self.text_features,
+            column_kinds=self.column_kinds,
         )
         with progress_bar("TabularFDARegressor", self.verbose) as progress:
             features, which, shares, grouping = encoder._fit(table, rows, progress, numbers)
@@ -330,4 +342,6 @@ class TabularFDARegressor(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
         return tags

@@ -18,7 +18,9 @@ from .. import _budgets as budgets
 from .._chunks import Array, slices, spans
 from .._data.clocks import in_local_time
 from .._data.columns import EMPTY, TEXT, Column, check_kind, plain_name, read_columns
+from .._data.parsers import Parser
 from .words import Words
+from ..theory._labels import tidy
 
 # %% ../../nbs/engine/features/encoding.ipynb #b52b5125
 PERIODS = {"time of day": 86_400.0, "time of week": 604_800.0, "time of year": 31_556_952.0}
@@ -43,6 +45,7 @@ class Slots:
     categorical: bool
     points: Array  # sorted: the levels, or the knots
     cycle: str = ""
+    cased: tuple[str, ...] | None = None  # levels whose case matters; None if spaces do too
 
     @property
     def count(self) -> int:
@@ -73,11 +76,28 @@ class Slots:
 
     def _among_names(self, levels: Array) -> Array:
         other = len(self.points)
-        found = [self.places.get(level, other) for level in levels]
-        if other in found:  # a number or an interval may have been written otherwise
-            plain = {plain_name(point): i for point, i in self.places.items()}
-            found = [self.places.get(level, plain.get(level, other)) for level in levels]
+        found = [
+            self.places[each] if each in self.places else self._respelt(each) for each in levels
+        ]
         return np.array(found or [other])
+
+    @cached_property
+    def plain_places(self) -> dict[str, int]:
+        """A number or an interval may be written with other zeros, and a gap as blank text."""
+        places = {plain_name(point): i for point, i in self.places.items()}
+        return places | self.places | {"": self.count - 1}
+
+    @cached_property
+    def _caseless_places(self) -> dict[str, int]:
+        cased = set(self.cased or ())
+        return {point.casefold(): i for point, i in self.places.items() if point not in cased}
+
+    def _respelt(self, level: str) -> int:
+        other = len(self.points)
+        if self.cased is None:
+            return self.plain_places.get(level, other)
+        level = tidy(level)
+        return self.plain_places.get(level, self._caseless_places.get(level.casefold(), other))
 
     def _among_codes(self, values: Array) -> Array:
         if self.has_decimal_codes:
@@ -154,6 +174,7 @@ class Encoding:
     clocks: dict[int, Array] = field(default_factory=dict)  # by column; with none, time is UTC's
     findings: dict[int, str] = field(default_factory=dict)  # by column
     numeric_labels: list[Any] = field(default_factory=list)  # scikit-learn keeps only names
+    parsers: dict[int, Parser] = field(default_factory=dict)  # for text in other kinds of column
 
     @cached_property
     def width(self) -> int:
@@ -163,6 +184,10 @@ class Encoding:
     def owners(self) -> Array:
         """The column that each feature comes from."""
         return np.array([part.column for part, _ in self.spans() for _ in part.labels])
+
+    @cached_property
+    def unused(self) -> set[int]:
+        return set(range(len(self.kinds))) - {part.column for part, _ in self.spans()}
 
     @cached_property
     def has_codes(self) -> bool:
@@ -182,9 +207,18 @@ class Encoding:
             yield part, slice(start, start + len(part.labels))
             start += len(part.labels)
 
-    def read(self, table: Any) -> list[Column]:
-        columns = read_columns(table, self.declared, self.named)
-        return [in_local_time(column, self.clocks.get(j)) for j, column in enumerate(columns)]
+    def read(self, table: Any, keep_unreadable: bool = False) -> list[Column]:
+        """The columns that are used. The others are left empty."""
+        columns = list(read_columns(table, self.declared, self.named, self.unused))
+        for j, parser in self.parsers.items():
+            try:
+                columns[j] = parser(columns[j])
+            except ValueError:
+                if not keep_unreadable:
+                    raise
+        for j, clock in self.clocks.items():
+            columns[j] = in_local_time(columns[j], clock)
+        return columns
 
     def positions(self, columns: Sequence[Column]) -> Array:
         """For each row, its position in each lookup, and then the features of its words."""

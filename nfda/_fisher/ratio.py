@@ -15,7 +15,7 @@ from .._checks import check_weights
 from .._chunks import Array
 from .moments import Moments, class_moments, within_factors
 from .._thresholds import NEGLIGIBLE
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels
 
 # %% ../../nbs/engine/fisher/ratio.ipynb #5cfe8fb2
 def joint_axes(between: Array, within: Array) -> tuple[Array, Array, Array]:
@@ -85,7 +85,7 @@ def fisher_ratio(
     check_classification_targets(y)
     weights = check_weights(sample_weight, len(np.asarray(y)))
     used = weights > 0
-    classes, codes = np.unique(np.asarray(y)[used], return_inverse=True)
+    classes, codes = np.unique(merged_labels(np.asarray(y))[used], return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"Fisher's ratio needs two classes with weight; got {len(classes)}.")
     within_factors(np.bincount(codes, weights[used]), within)

@@ -107,6 +107,17 @@ def decode(node: object, arrays: Mapping[str, Array]) -> Any:
     return node
 
 # %% ../../nbs/engine/io/archive.ipynb #0f2e0e1a
+def _copy_access(old: Path, new: Path) -> None:
+    """The group must carry over, or the old mode would let other people read the file."""
+    wanted = old.stat()
+    if new.stat().st_gid != wanted.st_gid:
+        os.chown(new, -1, wanted.st_gid)
+    shutil.copymode(old, new)
+    if new.stat().st_uid != wanted.st_uid:
+        with suppress(PermissionError):  # only root may give a file away
+            os.chown(new, wanted.st_uid, -1)
+
+
 def write_archive(
     path: str | os.PathLike[str], header: dict[str, object], arrays: dict[str, Array]
 ) -> None:
@@ -115,11 +126,13 @@ def write_archive(
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: the folder does not exist.")
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot save to {path}: it is a folder, a pipe or a device, not a file.")
     draft = target.with_name(f".nfda-{uuid4().hex}.tmp")
     try:
         with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):  # before any of a private model is written
-                shutil.copymode(target, draft)
+            if target.exists():  # before any of a private model is written
+                _copy_access(target, draft)
             np.savez(file, header=text, **arrays)  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())

@@ -18,6 +18,9 @@ import numpy as np
 
 from .._chunks import Array
 from .._data.columns import names_numbers
+from .._data.dates import DateFormat
+from .._data.numerals import NumberFormat
+from .._data.parsers import Parser
 from .._data.signals import Frame
 from .._data.summary import Summary
 from .._data.units import Sketch
@@ -25,6 +28,7 @@ from .._features.basis import Basis
 from .._features.convolutions import Convolution, PatchNetwork, RayConvolution
 from .._features.embeddings import DenseNetwork, LinearMap, RayNetwork
 from .._features.encoding import Encoding, Lookup, Slots
+from .._features.indicators import Indicators
 from .._features.lift import Lift, LinearLift
 from .._features.margins import Margins
 from .._features.poly import PolyLift
@@ -78,7 +82,7 @@ LAYOUTS = {
     "RayNetwork": Layout(RayNetwork, "basis gates weights steps offset"),
     "Network": Layout(Network, "center w1 b1 w2 b2 activation poly_coef"),
     "PatchNetwork": Layout(PatchNetwork, "frame front banks"),
-    "Frame": Layout(Frame, "shape given ragged"),
+    "Frame": Layout(Frame, "shape given ragged channel_names"),
     "Front": Layout(Front, "basis stem"),
     "Stem": Layout(Stem, "window filters cells"),
     "Window": Layout(Window, "channels size dilation stride padded regions"),
@@ -113,10 +117,14 @@ LAYOUTS = {
     "Moments": Layout(Moments, "counts means scatters"),
     "Margins": Layout(Margins, "last_off first_on", reach="largest_norm"),
     "Encoding": Layout(Encoding, "lookups kinds declared named texts clocks findings "
-                       "numeric_labels"),
-    "Words": Layout(Words, "column terms rarities table center"),
+                       "numeric_labels parsers"),
+    "Words": Layout(Words, "column terms rarities table center tokeniser unit_length"),
     "Lookup": Layout(Lookup, "slots table labels shares loadings out_of_fold"),
-    "Slots": Layout(Slots, "column kind categorical points cycle"),
+    "Slots": Layout(Slots, "column kind categorical points cycle cased"),
+    "Indicators": Layout(Indicators, "n_columns slots shares"),
+    "Parser": Layout(Parser, "format kind n_strays lenient"),
+    "NumberFormat": Layout(NumberFormat, "decimal_mark unit"),
+    "DateFormat": Layout(DateFormat, "order first_year"),
 }
 # fmt: on
 
@@ -218,7 +226,7 @@ def _plain(parameters: State) -> State:
     """A Series is a mapping where labels are looked up, and elsewhere a list, as a set is."""
     found = dict(parameters)
     for name, value in parameters.items():
-        by_label = name in ("priors", "class_weight")
+        by_label = name in ("priors", "class_weight", "column_kinds")
         is_series = hasattr(value, "keys") and np.ndim(value) and not by_label
         if is_series or isinstance(value, range | Set):
             found[name] = np.asarray(value).tolist() if is_series else list(value)
@@ -283,7 +291,7 @@ def _built(value: object) -> Any:
     return type(value)(map(_built, value)) if isinstance(value, list | tuple) else value
 
 # %% ../../nbs/engine/io/format.ipynb #55b321b6
-FORMAT = 4
+FORMAT = 5
 
 
 def _records(value: object) -> Iterator[Record]:
@@ -333,11 +341,20 @@ def _from_format_2(state: State) -> State:
     return state
 
 
+def _from_format_4(state: State) -> State:
+    """Words keep the terms that they were fitted on. A table's text is still not parsed."""
+    for record in _records(state):
+        if record.name == "Words":
+            record.fields["tokeniser"] = 1
+    return state
+
+
 # Each gives the next format.
 MIGRATIONS: dict[int, Callable[[State], State]] = {
     1: _from_format_1,
     2: _from_format_2,
     3: lambda state: state,  # format 4 only adds records and an attribute
+    4: _from_format_4,
 }
 
 

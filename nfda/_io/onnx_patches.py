@@ -30,6 +30,17 @@ def _reshaped(op: Graph, x: str, *shape: int) -> str:
     return op("Reshape", x, np.array(shape, np.int64))
 
 
+def _width(op: Graph, x: str, first_axis: int) -> str:
+    """The numbers along this axis and the later ones. Reshape cannot infer it from no rows."""
+    return op("ReduceProd", op("Shape", x, start=first_axis))
+
+
+def _with_last(op: Graph, x: str, shape: list[int], last: str) -> str:
+    # Not by Concat, which onnxruntime's optimiser would turn back into a -1.
+    place = np.eye(len(shape) + 1, dtype=np.int64)[-1]
+    return op("Reshape", x, op("Add", np.array([*shape, 0], np.int64), op("Mul", place, last)))
+
+
 def _convolved(op: Graph, maps: str, window: Window, filters: Array) -> str:
     (top, bottom), (left, right) = window.pads
     return op(
@@ -48,7 +59,8 @@ def _maps(op: Graph, x: str, network: PatchNetwork) -> str:
     frame = network.frame
     basis = network.front.basis
     if frame.is_series:
-        grid = _reshaped(op, x, 0, frame.n_channels, 1, -1)
+        channels = np.array([frame.n_channels], np.int64)
+        grid = _with_last(op, x, [0, frame.n_channels, 1], op("Div", _width(op, x, 1), channels))
     else:
         grid = op("Transpose", _reshaped(op, x, 0, *frame.shape), perm=[0, 3, 1, 2])
     grid = op("Gather", grid, basis.columns.astype(np.int64), axis=1)
@@ -66,14 +78,15 @@ def _hidden(op: Graph, maps: str, bank: Convolution | RayConvolution) -> str:
     """(rows, neurons or pairs, positions)."""
     n_gates = bank.gates.shape[1]
     inputs = _convolved(op, maps, bank.window, bank.gates)
+    positions = _width(op, inputs, 2)
     if isinstance(bank, Convolution):
-        return _reshaped(op, op("Relu", inputs), 0, 0, -1)
-    across = _reshaped(op, inputs, 0, n_gates, 1, -1)
+        return _with_last(op, op("Relu", inputs), [0, 0], positions)
+    across = _with_last(op, inputs, [0, n_gates, 1], positions)
     along = _convolved(op, maps, bank.window, bank.terms)
-    along = _reshaped(op, along, 0, n_gates, bank.mixes.shape[2], -1)
+    along = _with_last(op, along, [0, n_gates, bank.mixes.shape[2]], positions)
     raised = op("Add", along, op("Min", across, _single(op, 0.0)))
     pairs = op("Max", raised, op("Neg", op("Relu", across)))
-    return _reshaped(op, pairs, 0, prod(bank.weights.shape[:2]), -1)
+    return _with_last(op, pairs, [0, prod(bank.weights.shape[:2])], positions)
 
 
 def patches_to_onnx(model: PatchModel, answers: Answers, dtype: DTypeLike) -> "ModelProto":

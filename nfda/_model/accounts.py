@@ -75,10 +75,17 @@ def column_table(encoding: Encoding, names: Array) -> Table:
     readings = defaultdict(list)
     for part, _ in encoding.spans():
         readings[part.column].append(_reading(part, encoding))
+    notes = dict(encoding.findings)
+    for j, parser in encoding.parsers.items():
+        if parser.n_strays is not None and readings[j]:
+            readings[j][-1] += f" (from {parser.format})"
+        if parser.n_strays:
+            strays = f"has {parser.n_strays:,} stray cell(s), which are read as gaps"
+            notes[j] = f"{strays}, and {notes[j]}" if j in notes else strays
     columns = range(len(names))
     return Table(
         column=names,
         read_as=np.array([", ".join(readings[j]) or "not used" for j in columns], object),
         features=np.bincount(encoding.owners, minlength=len(names)),
-        note=np.array([encoding.findings.get(j, "") for j in columns], object),
+        note=np.array([notes.get(j, "") for j in columns], object),
     )

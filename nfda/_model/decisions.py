@@ -25,19 +25,25 @@ from .._thresholds import TIED
 Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | ArrayLike | None
 
 
+def _check_names(named: set[Any], labels: list[Any]) -> None:
+    """A fold may lack a class that is named. But a strange name beside a missing one is a slip."""
+    if (strange := named - set(labels)) and set(labels) - named:
+        raise ValueError(
+            f"costs names {', '.join(sorted(map(repr, strange)))}, but y has {labels}."
+        )
+
+
 def _by_label(costs: Any, labels: list[Any]) -> Array:
     matrix = 1 - np.eye(len(labels))
-    named = set(costs.keys())
+    _check_names(set(costs.keys()), labels)
     for true, row in costs.items():
         if not hasattr(row, "items"):
             raise ValueError(f"costs[{true!r}] must map each answer to its cost, got {row!r}.")
-        named.update(row.keys())
+        _check_names({true, *row.keys()}, labels)
         for answer, cost in row.items():
             check_number(f"costs[{true!r}][{answer!r}]", cost, -np.finfo(float).max)
             if true in labels and answer in labels:
                 matrix[labels.index(true), labels.index(answer)] = cost
-    if named - set(labels) and set(labels) - named:  # a fold may lack a class that is named
-        raise ValueError(f"costs names {sorted(map(repr, named))}, but y has {labels}.")
     return matrix
 
 

@@ -7,7 +7,7 @@ __all__ = ['Change', 'table_changes', 'number_change', 'drift_table']
 
 # %% ../../nbs/engine/model/drift.ipynb #4bde9115
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -85,17 +85,17 @@ def _of_lookup(lookup: Lookup, column: Column, n_trained: float) -> Change:
     return _remarked(Change(max(score, 0), outside / n_rows, 0, new[-1], old[-1]), n_rows, units)
 
 
-def table_changes(encoding: Encoding, columns: Sequence[Column], n_trained: float) -> list[Change]:
+def table_changes(encoding: Encoding, table: Any, n_trained: float) -> list[Change]:
     first: dict[int, Lookup] = {}
     for lookup in encoding.lookups:
         if not lookup.slots.cycle:
             first.setdefault(lookup.column, lookup)
     worded = {words.column for words in encoding.texts}
     changes = []
-    for j, column in enumerate(columns):
+    for j, column in enumerate(encoding.read(table, keep_unreadable=True)):
         gaps = float(np.isnan(column.values).mean())
         if j not in first and j not in worded:
-            changes.append(Change(gaps=gaps, training_gaps=np.nan, note="is not used"))
+            changes.append(Change(gaps=np.nan, training_gaps=np.nan, note="is not used"))
         elif column.kind not in (encoding.kinds[j], EMPTY):
             note = f"holds {column.kind}, but held {encoding.kinds[j]} in training"
             changes.append(Change(1.0, gaps=gaps, training_gaps=np.nan, note=note))

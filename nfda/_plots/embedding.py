@@ -25,8 +25,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from .._checks import check_choice
 from .._chunks import Array, dense
-from .._data.columns import NUMBERS, as_table
-from .._data.names import in_order
+from .._data.columns import NUMBERS
 from .._estimators.tabular_fda import TabularFDA
 from .._fisher.moments import class_residuals
 from .._model.decisions import cheapest
@@ -44,7 +43,7 @@ from nfda._plots.style import (
     palette,
 )
 from ..theory import with_ones
-from ..theory._labels import check_labels
+from ..theory._labels import check_labels, merged_labels
 
 # %% ../../nbs/engine/plots/embedding.ipynb #dedc9ec0
 MANY_POINTS = 5000  # more go into a PDF as an image, and would take t-SNE over a minute
@@ -212,7 +211,7 @@ def plot_embedding(
     check_labels(y)
     check_consistent_length(Z, y)
     check_choice("labels", labels, ["auto", True, False])
-    classes, codes = np.unique(column_or_1d(y), return_inverse=True)
+    classes, codes = np.unique(merged_labels(column_or_1d(y)), return_inverse=True)
     if _is_number(classes, len(codes)) and class_names is None and not isinstance(components, str):
         return _plot_numbers(np.asarray(Z), classes[codes], components, ax)
     names = names_of(classes, class_names)
@@ -234,14 +233,18 @@ def _has_two_numbers(chain: Chain) -> bool:
     model = chain.last
     if isinstance(model, TabularFDA):
         encoding = model.encoder_._encoding
-        return list(encoding.kinds) == [NUMBERS] * 2 and not encoding.declared.any()
+        return (
+            list(encoding.kinds) == [NUMBERS] * 2
+            and not encoding.declared.any()
+            and not encoding.unused
+        )
     return bool(model.n_features_in_ == 2)
 
 
 def _two_columns(model: Any, X: Any) -> Array:
     if not isinstance(model, TabularFDA):
         return dense(X)
-    columns = model.encoder_._encoding.read(in_order(as_table(X), model.encoder_._labels))
+    columns = model.encoder_._columns(X)
     return np.column_stack([column.values for column in columns])
 
 
@@ -293,7 +296,7 @@ def plot_decision_regions(
     ax = plot_embedding(points, y, class_names=class_names, ax=ax, shares=False)
     grid = np.meshgrid(np.linspace(*ax.get_xlim(), GRID), np.linspace(*ax.get_ylim(), GRID))
     winners = _winners(chain.last, np.reshape(grid, (2, -1)).T, on_inputs)
-    shown = np.unique(y).tolist()
+    shown = np.unique(merged_labels(np.asarray(y), chain.last.classes_)).tolist()
     color_of = dict(zip(shown, palette(len(shown)), strict=True))
     colors = [color_of.get(label, "white") for label in chain.last.classes_.tolist()]
     shades = to_rgba_array(colors, alpha=0.2)[winners].reshape(GRID, GRID, 4)
