@@ -48,6 +48,7 @@ website:
           - docs/saving.md
           - docs/theory.md
           - docs/data.md
+          - CHANGELOG.md
           - section: API
             href: reference/index.md
             contents: reference/*

@@ -43,6 +43,7 @@ def read(cells, **settings):
         (["1'234.5", "2"], [1234.5, 2]),
         (["R$ 1,5", "R$ 20"], [1.5, 20]),
         (["18.9 kg", "20kg", "21 KG", "22"], [18.9, 20, 21, 22]),
+        (["85 m²", "90 m2"], [85, 90]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["1e-3", "2E4", "#N/A"], [0.001, 20000, np.nan]),
         (["True", "FALSE", "?"], [1, 0, np.nan]),
@@ -90,6 +91,9 @@ def test_what_stays_a_category(cells):
         (["25/4/48", "1/2/75", "1/2/03"], ["1948-04-25", "1975-02-01", "2003-02-01"]),
         (["Fri 25/12/2020", "2021 W06"], ["2020-12-25", "2021-02-08"]),
         (["1:23.0", "2:00"], ["1970-01-01 00:01:23", "1970-01-01 00:02:00"]),
+        (["Mar-21", "20210304T090000"], ["2021-03-01", "2021-03-04 09:00"]),
+        (["25 03 2021", "Mar 4 2021 9 PM"], ["2021-03-25", "2021-03-04 21:00"]),
+        (["25.3.2021", "4.3.2021"], ["2021-03-25", "2021-03-04"]),
         (["99-12-31", "98-01-02"], ["1999-12-31", "1998-01-02"]),
         (
             ["Wed Oct 10 20:19:24 +0000 2018", "2018-10-11T00:00Z"],
@@ -150,6 +154,12 @@ def test_strays_are_gaps_and_are_counted(strays):
         assert_close(model.transform(X[row : row + 1]), model.transform(clean[row : row + 1]))
 
 
+def test_a_bare_time_among_dates_is_a_stray():
+    X = beside_noise(TIMES.where(np.arange(N) > 0))
+    text = X.assign(c=["00:00:00", *TIMES[1:].astype(str)])
+    assert_same_model(fitted(text), text, fitted(X), X)
+
+
 def test_a_first_stray_is_a_gap_and_another_unit_is_refused():
     model = fitted(beside_noise([f"{each} kg" for each in AMOUNTS]))
     rows = [[{"c": cell, "noise": 0}] for cell in ("?", "oops", None, "41 lb")]
@@ -178,6 +188,7 @@ TOWNS = np.array(["São Paulo", "a.b (c)", "Straße", "yes"], object)
 RESPELLINGS = [
     str.upper,
     str.title,
+    lambda level: level.replace("yes", "\uff59\uff45\uff53"),
     " {}\t".format,
     "\ufeff{}\u00a0".format,
     lambda level: level.replace(" ", "  "),

@@ -174,7 +174,7 @@ SPELLINGS = {
         lambda day, layout=layout: day.strftime(layout)
         for layout in (
             *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y"),
-            *("%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y"),
+            *("%d %B %Y", "%d %m %Y", "%b %d, %Y", "%A, %B %d, %Y"),
         )
     ],
     "time": [

@@ -55,6 +55,7 @@ if __name__ == "__main__":
     for name in (
         "index.ipynb",
         "_quarto.yml",
+        "CHANGELOG.md",
         "LICENSE",
         "CITATION.cff",
         "nfda/data/SRBCT-NOTICE.txt",
@@ -63,7 +64,7 @@ if __name__ == "__main__":
         shutil.copy(name, STAGE / name)
     for path in STAGE.rglob("*.ipynb"):
         nbformat.write(staged(path), path)
-    for path in STAGE.glob("docs/*.md"):
+    for path in [STAGE / "CHANGELOG.md", *STAGE.glob("docs/*.md")]:
         path.write_text(with_title(path.read_text("utf-8")), "utf-8")
     (STAGE / "reference").mkdir()
     for name, text in reference.pages().items():

@@ -92,8 +92,7 @@ def _reading(
         prose |= detected[j] and lone >= PROSE_SHARE and findings.is_wordy(column)
         if prose or (detected[j] and _has_telling_parts(columns[j], seen, y)):
             texts.append(j)
-            if prose or lone > NEARLY_ALL:
-                settled[j] = Slots(j, TEXT, True, column.levels[:0], cased=())  # only for its gaps
+            settled[j] = Slots(j, TEXT, True, column.levels[:0], cased=())  # only for its gaps
         elif lone > NEARLY_ALL:
             settled[j] = level_slots(j, column, seen)
             found[j] = found[j] or findings.ID

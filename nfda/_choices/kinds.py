@@ -8,9 +8,9 @@ __all__ = ['SCREENED_LEVELS', 'FEW_ODD_CODES', 'NEIGHBOURS', 'YEARS', 'SAVED_IND
 
 # %% ../../nbs/engine/choices/kinds.ipynb #07e1ce37
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,22 @@ from .._chunks import Array
 from .._data import findings
 from .._data.columns import EMPTY, NUMBERS, TEXT, Column, plain_name
 from .._data.dates import DateFormat, date_format, in_one_zone, is_date
-from .._data.numerals import FEW_ODD_CELLS, NumberFormat, number_format, written_number
-from .._data.parsers import STRAY_SHARE, Parser, are_markers, have_digits, naming, tidy_level
+from nfda._data.numerals import (
+    FEW_ODD_CELLS,
+    AmbiguousText,
+    NumberFormat,
+    number_format,
+    written_number,
+)
+from nfda._data.parsers import (
+    STRAY_SHARE,
+    Parser,
+    are_markers,
+    have_digits,
+    naming,
+    of_one_kind,
+    tidy_level,
+)
 from .._data.rows import row_hashes, salted
 from .._data.units import USUAL_REPEATS
 from ..theory._labels import tidy
@@ -40,22 +54,23 @@ def _nearly_all_read(levels: Array, weights: Array, read: Array) -> bool:
 
 
 def _format(levels: Array, weights: Array, wanted: str) -> NumberFormat | DateFormat | None:
+    """The only one that could read these cells."""
     if wanted == "number":
         return number_format(levels, weights, forced=True)
     if wanted == "date":
         in_digits = np.mean([level.isdigit() for level in levels]) > 0.5
         return DateFormat("digits only") if in_digits else date_format(levels)
-
-    def mostly(test: Callable[[str], object]) -> bool:
-        some = levels[:: 1 + len(levels) // SCREENED_LEVELS]
-        if np.mean([bool(test(level)) for level in some]) < 0.5:
-            return False
-        return _nearly_all_read(levels, weights, np.array([bool(test(each)) for each in levels]))
-
-    if mostly(written_number) and (found := number_format(levels, weights)):
-        if mostly(lambda level: found(level) is not None):
-            return found
-    return date_format(levels) if mostly(is_date) else None
+    some = levels[:: 1 + len(levels) // SCREENED_LEVELS]
+    try:
+        if np.mean([is_date(level) for level in some]) >= 0.5:
+            return date_format(levels)
+        if np.mean([written_number(level) is not None for level in some]) >= 0.5:
+            return number_format(levels, weights)
+    except AmbiguousText:
+        read = np.array([bool(written_number(level)) or is_date(level) for level in levels])
+        if _nearly_all_read(levels, weights, read):
+            raise
+    return None
 
 
 def _in_their_zone(cells: list[Any]) -> list[Any]:
@@ -72,11 +87,14 @@ def parsed_column(column: Column, weights: Array, wanted: str = "") -> tuple[Col
     voting = (totals > 0) & ~are_markers(levels)
     with naming(column):
         found = _format(levels[voting], totals[voting], wanted) if voting.any() else None
-    if found is None:
-        return column, None
-    parser = Parser(found, TEXT)
-    cells = parser.cells(column)
+        if found is None:
+            return column, None
+        cells = list(map(found, levels))
+    durations = totals @ [isinstance(cell, timedelta) for cell in cells] > totals[voting].sum() / 2
+    cells = of_one_kind(cells, durations)
     strays = np.array([cell is None for cell in cells]) & (levels != "")
+    if not wanted and not _nearly_all_read(levels[voting], totals[voting], ~strays[voting]):
+        return column, None
     parsed = column.with_levels_as(_in_their_zone(cells))
     n_strays = int(column.by_level(weights > 0)[strays].sum())
     return parsed, Parser(found, parsed.kind, n_strays, bool(np.any(strays & voting)))

@@ -19,6 +19,7 @@ from .._data.columns import DATES, NUMBERS, TEXT, ZONED_DATES, Column
 from .._data.observations import Observations
 from .._features.encoding import PERIODS, Slots, phases, survive_float32
 from .._thresholds import FAIR_SAMPLE, NEARLY_ALL, SLIVER, SMALL_SHARE, SUM_ROUNDING, TIED
+from ..theory._labels import caseless
 
 # %% ../../nbs/engine/choices/slots.ipynb #7b44f239
 def _support(column: Column, seen: Observations) -> tuple[Array, Array]:
@@ -44,8 +45,8 @@ def level_slots(index: int, column: Column, seen: Observations, lone_too: bool =
     if column.kind != TEXT:
         return Slots(index, column.kind, True, kept)
     levels = column.levels[kept.astype(int)]
-    spellings = Counter(level.casefold() for level in column.levels)
-    cased = tuple(level for level in levels if spellings[level.casefold()] > 1)
+    spellings = Counter(caseless(level) for level in column.levels)
+    cased = tuple(level for level in levels if spellings[caseless(level)] > 1)
     return Slots(index, TEXT, True, levels, cased=cased)
 
 # %% ../../nbs/engine/choices/slots.ipynb #a1c46022
@@ -68,7 +69,7 @@ def _differ(tables: list[Array]) -> bool:
 
 def case_merged(column: Column, seen: Observations) -> Column:
     """The same object, if nothing is merged."""
-    if len({level.casefold() for level in column.levels}) == len(column.levels):
+    if len({caseless(level) for level in column.levels}) == len(column.levels):
         return column
     values = column.values[seen.rows]
     filled = ~np.isnan(values)
@@ -77,7 +78,7 @@ def case_merged(column: Column, seen: Observations) -> Column:
     totals = counts.sum(axis=1)
     spellings = defaultdict(list)  # of each level, the commonest first
     for i in np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]:
-        spellings[column.levels[i].casefold()].append(i)
+        spellings[caseless(column.levels[i])].append(i)
     several = [each for each in spellings.values() if len(each) > 1]
     short = all(len(name) <= CODE_LENGTH for name in spellings)
     if short and any(totals[each[1]] >= FAIR_SAMPLE for each in several):
@@ -85,7 +86,7 @@ def case_merged(column: Column, seen: Observations) -> Column:
     if _differ([counts[each] for each in several]):
         return column
     usual = {name: column.levels[each[0]] for name, each in spellings.items()}
-    return column.with_levels_as([usual.get(level.casefold(), level) for level in column.levels])
+    return column.with_levels_as([usual.get(caseless(level), level) for level in column.levels])
 
 # %% ../../nbs/engine/choices/slots.ipynb #925bf2c8
 def quantiles(weights: Array, n_parts: int) -> Array:

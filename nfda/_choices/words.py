@@ -69,15 +69,19 @@ TELLING = 3  # standard errors of the held-out agreement; folds share rows, so t
 
 
 def _regressed(X: sparse.csr_array, scores: Array, weights: Array) -> Array:
-    """(n_terms, L), solved for all the scores at once."""
+    """(n_terms, L), solved for all the scores at once, beside an intercept."""
     shape = X.shape[1], scores.shape[1]
     back = sparse.csr_array(X.T * weights)
+    shares = weights / (weights.sum() or 1)
+
+    def correlated(values: Array) -> Array:
+        return (back @ (values - shares @ values)).ravel()
 
     def normal_product(flat: Array) -> Array:
-        return flat + (back @ (X @ flat.reshape(shape))).ravel()
+        return flat + correlated(X @ flat.reshape(shape))
 
     normal = LinearOperator((prod(shape),) * 2, normal_product, dtype=float)
-    return cg(normal, (back @ scores).ravel(), rtol=WORDS_TOLERANCE)[0].reshape(shape)
+    return cg(normal, correlated(scores), rtol=WORDS_TOLERANCE)[0].reshape(shape)
 
 
 def _out_of_fold(X: sparse.csr_array, scores: Array, seen: Observations, n_folds: int) -> Array:
@@ -85,10 +89,12 @@ def _out_of_fold(X: sparse.csr_array, scores: Array, seen: Observations, n_folds
     rows, folds, _ = seen.pieces
     held = seen.weights - seen.training_weights
     found = np.empty((len(rows), scores.shape[1]))
+    mean = seen.weights @ X / seen.weights.sum()  # of all rows, so that no fold has its own offset
     for fold in range(n_folds):
         weights = np.maximum(seen.weights - held[fold::n_folds].sum(axis=0), 0)
         own = folds % n_folds == fold
-        found[own] = X[seen.which[rows[own]]] @ _regressed(X, scores, weights)
+        table = _regressed(X, scores, weights)
+        found[own] = X[seen.which[rows[own]]] @ table - mean @ table
     return found
 
 
@@ -165,6 +171,7 @@ def fit_words(
     if not axes.size:
         return None
     table = _regressed(X, scores, seen.weights)
+    center += seen.weights @ X @ table / seen.weights.sum()
     axes = axes * np.where(table[0] @ axes < 0, -1, 1) / np.sqrt(variances.sum())
     correlation, telling = _agreement(folded, scores, seen)
     words = Words(index, terms, rarities, table @ axes, center @ axes, unit_length=unit_length)

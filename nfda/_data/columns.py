@@ -183,6 +183,8 @@ def _from_objects(title: str, cells: list[Any], declared: bool, named: bool) -> 
 def column_of(title: str, cells: Array, declared: bool = False, named: bool = False) -> Column:
     if cells.ndim != 1:
         raise _unreadable(title, cells[0])
+    if len(cells) == 1 and type(cells[0]) is str and cells[0]:  # a served row: spare the rest
+        return Column(title, TEXT, np.zeros(1), cells.astype(object), declared)
     if cells.dtype.kind in "biuf" and named:
         column = _from_objects(title, list(cells), declared, named)
     elif cells.dtype.kind in "biuf":

@@ -35,7 +35,7 @@ ORDERS = {
 }
 # Strict, since "1.2.10" is a version and "3,7,12" a list.
 IN_DIGITS = re.compile(
-    r"\d+([/-])\d+\1\d+|\d\d\.\d\d\.\d\d|\d+\. ?\d+\. ?\d{4}|\d{4}[.年]\d+[.月]\d+"
+    r"\d+([/-])\d+\1\d+|\d\d\.\d\d\.\d\d|\d+(\. ?| )\d+\2\d{4}|\d{4}[.年]\d+[.月]\d+"
     r"|(1[89]|20)\d\d[/-]\d\d|\d\d?[/-](1[89]|20)\d\d|\d{4}|\d{8}"
 )
 CACHED_DAYS = 2**16  # timestamps share their days, and this is 180 years of them
@@ -63,19 +63,21 @@ def _day(text: str, order: str) -> tuple[datetime, bool] | None:
     if not any(each[0] == "M" for each in fields):
         if not in_digits or not IN_DIGITS.fullmatch(in_digits[0]):
             return None
-    for layout in (*EVIDENT, *ORDERS.get(order, ()), *MONTHS):
+    short_month = ("M%m %y",) if "-" in text else ()  # a spreadsheet's "Mar-21"; not "March 21"
+    for layout in (*EVIDENT, *ORDERS.get(order, ()), *MONTHS, *short_month):
         if layout.count(" ") == len(fields) - 1:
             with suppress(ValueError):
                 return datetime.strptime(" ".join(fields), layout), "%Y" in layout
     return None
 
 # %% ../../nbs/engine/data/dates.ipynb #54b25276
-ISO = re.compile(r"\d{4}-\d\d-\d\d")
+ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
 ISO_WEEK = re.compile(r"(\d{4})[ -]?W(\d\d)")
 LAP = re.compile(r"(\d{1,3}):([0-5]\d(?:\.\d+)?)")
 MINUTES_FIRST = "minutes first"  # the order of a column in which "1:23.4" shows it
 CLOCK = (
-    r"(?<!\d)(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+    r"(?<!\d)(?P<hours>\d{1,3})(?::(?P<minutes>[0-5]\d)|(?= ?[ap]\.?m\b))"
+    r"(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
 )
 DURATION = re.compile(rf"(?:(?P<days>-?\d+) days?,? \+?)?{CLOCK}")
@@ -90,7 +92,7 @@ def _elapsed(clock: re.Match[str]) -> timedelta:
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"] == "p")
     seconds = float((clock["seconds"] or "0").replace(",", "."))
-    return timedelta(hours=hours, minutes=int(clock["minutes"]), seconds=seconds)
+    return timedelta(hours=hours, minutes=int(clock["minutes"] or 0), seconds=seconds)
 
 
 def _zone(clock: re.Match[str]) -> tzinfo | None:

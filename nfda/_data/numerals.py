@@ -24,11 +24,11 @@ from .columns import Numeral
 from .._thresholds import FAIR_SAMPLE
 
 # %% ../../nbs/engine/data/numerals.ipynb #911f9649
-AFFIX = r"[^\d\s.,+()_-][^\d+()-]{0,11}?"
+AFFIX = r"[^\d\s.,+()_-][^\d+()-]{0,19}?"
 WRITTEN = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])? ?(?P<before>{AFFIX})?(?P<inner>[(+-])?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][+-]?\d+)?"
-    rf" ?(?P<after>{AFFIX})?(?P<close>[)-])?"
+    rf" ?(?P<after>{AFFIX}(?:(?<=[mt])[23])?)?(?P<close>[)-])?"
 )
 # Indian numbers have groups of two before the last one of three.
 GROUPED = r"[1-9]\d{{0,2}}(?P<gap>[{separator}' ])(?:\d\d(?P=gap))*(?:\d{{3}}(?P=gap))*\d{{3}}"

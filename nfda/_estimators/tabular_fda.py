@@ -351,8 +351,9 @@ class TabularFDA(Discriminant[Model]):
         Returns
         -------
         onnx.ModelProto
-            With an input of shape (n_samples, 1) for each column, under its name. Text is a
-            string, with "" for a gap. Dates and durations are float64 seconds, counted for dates
+            With an input of shape (n_samples, 1) for each column, under its name. A category
+            is a string, with "" for a gap. Numbers and dates that came as text must be given
+            parsed. Dates and durations are float64 seconds, counted for dates
             from 1970 in UTC, with NaN for a gap as for numbers. A table of numbers with no names
             has one input, ``X``. The outputs are ``embedding``, ``probabilities`` and ``label``.
 

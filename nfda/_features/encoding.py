@@ -20,7 +20,7 @@ from .._data.clocks import in_local_time
 from .._data.columns import EMPTY, TEXT, Column, check_kind, plain_name, read_columns
 from .._data.parsers import Parser
 from .words import Words
-from ..theory._labels import tidy
+from ..theory._labels import caseless, tidy
 
 # %% ../../nbs/engine/features/encoding.ipynb #b52b5125
 PERIODS = {"time of day": 86_400.0, "time of week": 604_800.0, "time of year": 31_556_952.0}
@@ -90,14 +90,14 @@ class Slots:
     @cached_property
     def _caseless_places(self) -> dict[str, int]:
         cased = set(self.cased or ())
-        return {point.casefold(): i for point, i in self.places.items() if point not in cased}
+        return {caseless(point): i for point, i in self.places.items() if point not in cased}
 
     def _respelt(self, level: str) -> int:
         other = len(self.points)
         if self.cased is None:
             return self.plain_places.get(level, other)
         level = tidy(level)
-        return self.plain_places.get(level, self._caseless_places.get(level.casefold(), other))
+        return self.plain_places.get(level, self._caseless_places.get(caseless(level), other))
 
     def _among_codes(self, values: Array) -> Array:
         if self.has_decimal_codes:

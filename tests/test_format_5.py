@@ -1,0 +1,36 @@
+"""Files of format 5. Never regenerate them: they stand for users' models."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_close
+from test_format_1 import assert_holds, contents
+from test_format_3 import FORMAT_3
+
+import nfda
+
+FORMAT_5 = Path(__file__).parent / "format_5"
+EXPECTED = np.load(FORMAT_5 / "expected.npz")
+ROWS = pd.read_csv(FORMAT_5 / "rows.csv")
+RECORDINGS = [pd.DataFrame(x[:, ::-1], columns=["right", "left"]) for x in EXPECTED["recordings"]]
+OUTPUTS = {
+    "table": lambda model: model.predict_proba(ROWS),
+    "covariates": lambda model: model.predict_proba(ROWS[["gene", "u"]]),
+    "series": lambda model: model.transform(RECORDINGS),
+}
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_file_opens_whole(name, tmp_path):
+    path = FORMAT_5 / f"model_{name}.npz"
+    model = nfda.load(path)
+    assert_close(OUTPUTS[name](model), EXPECTED[name], 1e-8)
+    model.save(tmp_path / "again.npz")
+    assert_holds(contents(tmp_path / "again.npz"), contents(path))
+
+
+def test_an_older_table_keeps_its_tokeniser():
+    [words] = nfda.load(FORMAT_3 / "model_tabular.npz").encoder_._encoding.texts
+    assert words.tokeniser == 1
