@@ -16,7 +16,6 @@ from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
-import numpy as np
 from babel.numbers import is_currency
 
 from .._chunks import Array
