@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 from nfda import (
     CompactFDA,
@@ -27,6 +27,7 @@ from nfda import (
     SparseLDA,
     SparseLDACV,
     TabularFDA,
+    TabularFDARegressor,
 )
 from nfda.inspection import input_importance
 
@@ -37,6 +38,7 @@ SHAPES = {
     "wide": (36, 150),
     "long": (7000, 12),
     "table": (600, 5),
+    "long table": (9000, 5),
     "signal": (90, 42),
 }
 FEW = {"n_gates": 6, "random_state": 0}
@@ -71,9 +73,18 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     "image": (ImageFDA(image_shape=(6, 7), random_state=0), "signal", 0),
     "tabular": (TabularFDA(random_state=0), "table", 0),
     "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
+    "tabular_learned": (TabularFDA(random_state=0), "long table", 0),
+    "regressor": (TabularFDARegressor(random_state=0), "table", 0),
+    "regressor_sampled": (TabularFDARegressor(random_state=0), "tall", 0),
+    "regressor_learned": (TabularFDARegressor(random_state=0), "long table", 0),
+    "fisher_groups": (FisherLDA(), "small", 0),
+    "relu_groups": (NeuralFDA(random_state=0), "small", 0),
+    "tabular_groups": (TabularFDA(random_state=0), "table", 0),
+    "regressor_groups": (TabularFDARegressor(random_state=0), "table", 0),
 }
 # These end an iteration at a tolerance, or search in float32, so their last digits vary by machine.
 ITERATIVE = {"relu_cg_long": 1e-2, "compact": 2e-2, "compact_square": 2e-2}
+ITERATIVE |= {"tabular_learned": 2e-2, "regressor_learned": 2e-2, "regressor_sampled": 1e-4}
 ATTRIBUTES = (
     "priors_ beta_ beta_curve_ gates_ components_ mean_ patterns_ alpha_ alphas_ cv_losses_ "
     "cv_errors_ feature_importances_"
@@ -100,15 +111,23 @@ def outputs(name):
     y = np.arange(n + 8) % 4 % 3
     X = rng.normal(size=(n + 8, d)) + 1.5 * np.eye(3, d)[y] + 2
     weights = rng.randint(1, 4, size=n)
-    X = as_table(X, y, rng) if shape == "table" else X
+    number = X[:, 0] * X[:, 1] + y
+    X = as_table(X, y, rng) if shape.endswith("table") else X
+    y = number if is_regressor(model) else y
+    groups = np.arange(n) // 5 if name.endswith("groups") else None
     for i in range(n_batches):
         batch = slice(i * n // n_batches, (i + 1) * n // n_batches)
         model.partial_fit(X[batch], y[batch], sample_weight=weights[batch])
     if not n_batches:
-        model.fit(X[:n], y[:n], weights)
+        model.fit(X[:n], y[:n], weights, groups)
     found = {key: getattr(model, key, None) for key in ATTRIBUTES}
     found["embedding"] = model.transform(X[n:])
-    found["probabilities"] = model.predict_proba(X[n:])
+    if is_regressor(model):
+        found["prediction"] = model.predict(X[n:])
+        found["interval"] = model.predict_interval(X[n:])
+        found["objective"] = model.certificate_.objective
+    else:
+        found["probabilities"] = model.predict_proba(X[n:])
     if shape != "signal":
         found["importance"] = input_importance(model, X[n:])  # training rows can lie on a kink
     if isinstance(model, CompactFDA):
