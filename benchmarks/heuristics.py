@@ -93,8 +93,8 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     "`NeuralFDA`, vehicle": {"mixing the columns": {"choices.metric.CLEAR_GAIN": 1}},
     "`SeriesFDA`": {
         "whitening": {"choices.filters.WHITENING": 0},
-        "dilations": {"budgets.DILATIONS": 1},
-        "directions, at equal width": {"budgets.SERIES_RANK": 0},
+        "dilations": {"choices.patches.DILATIONS": 1},
+        "directions, at equal width": {"choices.patches.SERIES_RANK": 0},
         "evening out the features": {"choices.patches._evened": lambda lift, *_: lift},
     },
     "`ImageFDA`": {"whitening": {"choices.filters.WHITENING": 0}},
@@ -102,7 +102,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "a toll on lowering β": {"solvers.ridge.solve.CG_TOLL": 0},
         "the exact block": {
             "solvers.ridge.solve.ROWS_PER_DIRECTION": 1e18,
-            "budgets.SMALL_SIDE": 1,
+            "solvers.ridge.solve.LEAST_EXACT_BLOCK": 1,
         },
     },
     "8 greedy gates": {
@@ -114,7 +114,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "ending a path that has stalled": {"choices.decay.PATIENCE": np.inf},
         "slack on the path": {"choices.decay.PATH_SLACK": 0},
         "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
-        "further folds of a small table": {"budgets.LEAST_HELD_ROWS": 1},
+        "further folds of a small table": {"choices.decay.LEAST_HELD_ROWS": 1},
     },
     "`CompactFDA`, small and wide": {"a further step in λ": {"choices.decay.FAIR_SAMPLE": 0}},
     "`TabularFDA`": {
@@ -131,7 +131,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
         "sparse gates": {"choices.lifting.mixed_gates": dense_gates},
     },
     "`TabularFDA`, large": {
-        "learned gates": {"budgets.LEARNING_ROWS": np.inf},
+        "learned gates": {"choices.learned.LEARNING_ROWS": np.inf},
         "evening out their inputs": {"choices.metric.WHITENING_FLOOR": 1e9},
         "decay in their descent": {"solvers.descent.REMEMBERED_PASSES": np.inf},
     },

@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import nfda
-from nfda import CompactFDA, TabularFDA, _budgets, theory
+from nfda import CompactFDA, TabularFDA, theory
 from nfda._choices.rank import _rounded
 from nfda._data.rows import ArrayRows
 from nfda._data.summary import summarise
@@ -55,7 +55,7 @@ def test_a_budget_of_neurons_is_hard_and_shows_in_the_gap(activation, rng):
 
 def test_a_search_that_is_cut_short_still_bounds(monkeypatch):
     full = fitted(*MOONS, weight_decay=0.003).certificate_
-    monkeypatch.setattr(_budgets, "SPHERE_WORK", 2e4)
+    monkeypatch.setattr("nfda._solvers.decay.exchange.SPHERE_WORK", 2e4)
     short = fitted(*MOONS, weight_decay=0.003).certificate_
     assert short.lower_bound < full.lower_bound and short.gap > 0.05
 

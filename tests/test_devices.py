@@ -87,7 +87,9 @@ def test_a_device_convolves_as_numpy_does(name, device):
 @pytest.mark.parametrize("room", [np.inf, 2e5])
 @pytest.mark.parametrize("widest", [3000, 4])
 def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monkeypatch):
-    for name, value in {"SMALL_SIDE": 12, "CHUNK_ROWS": 1500, "WIDEST_COVARIANCE": widest}.items():
+    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 12)
+    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 12)
+    for name, value in {"CHUNK_ROWS": 1500, "WIDEST_COVARIANCE": widest}.items():
         monkeypatch.setattr(_budgets, name, value)
     monkeypatch.setattr(_budgets, "TUNING_ROWS", 300)
     X, y = data(4000)
@@ -114,7 +116,8 @@ def test_the_dual_in_float32_tiles(device, monkeypatch):
     model = network(solver="dual", beta=1.0)
     monkeypatch.setattr(_budgets, "DUAL_ROWS", 100)
     monkeypatch.setattr(_budgets, "TUNING_ROWS", 100)
-    monkeypatch.setattr(_budgets, "SMALL_SIDE", 64)
+    monkeypatch.setattr("nfda._plan.FLOAT32_DUAL_ROWS", 64)
+    monkeypatch.setattr("nfda._solvers.ridge.dual.TILED_LEFT_OUT_ROWS", 64)
     exact = clone(model).set_params(solver="primal").fit(X, y)
     monkeypatch.delattr("nfda._solvers.ridge.dual.DualRidge")  # so it cannot fall back to float64
     assert_same_model(model.set_params(device=device).fit(X, y), X, exact, X, 1e-4)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, _budgets
+from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
 from nfda._compute import HOST
 from nfda._data.rows import ArrayRows
 from nfda._data.samples import tuning_sample
@@ -102,7 +102,8 @@ class Amount:
 
 @pytest.mark.parametrize("solver", ["primal", "dual", "cg"])
 def test_a_new_lift_and_new_targets_need_no_change_to_a_solver(solver, rng, monkeypatch):
-    monkeypatch.setattr(_budgets, "SMALL_SIDE", 4)
+    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 4)
+    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 4)
     X = rng.normal(size=(200, 3))
     rows = ArrayRows(X, np.zeros(200, int), np.ones(200), np.arange(1))
     summary = summarise(rows)

@@ -90,7 +90,8 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
     with pytest.warns(UserWarning, match="y has outliers"):
         clone(MODEL).fit(X[:99], np.r_[99_999, y[1:99]])
     monkeypatch.setattr("nfda._model.numbers.TABULAR_EFFORT", Effort(40, dual_worth=0))
-    monkeypatch.setattr("nfda._budgets.SMALL_SIDE", 8)
+    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 8)
+    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 8)
     monkeypatch.setattr("nfda._model.numbers.Request", partial(Request, solver="cg"))
     model = clone(MODEL).fit(X[:1000], y[:1000])
     low, high = model.predict_interval(X[1000:]).T

@@ -17,7 +17,14 @@ from .horizon import with_horizons
 from .kinds import TypedColumns
 from .lookups import DECIMALS, filled_lookups
 from .metric import ROW_NORM
-from .slots import case_merged, code_slots, knot_slots, level_slots, lone_share
+from nfda._choices.slots import (
+    ID_SHARE,
+    case_merged,
+    code_slots,
+    knot_slots,
+    level_slots,
+    lone_share,
+)
 from .words import FittedWords, fit_words, words_tell
 from .._chunks import Array
 from .._data import findings
@@ -40,7 +47,7 @@ from nfda._solvers.additive import (
     fit_shapes,
     number_smoother,
 )
-from .._thresholds import FAIR_SAMPLE, NEARLY_ALL
+from .._thresholds import FAIR_SAMPLE
 from ..theory import class_scores
 
 # %% ../../nbs/engine/choices/encoding.ipynb #dbd8d72e
@@ -93,7 +100,7 @@ def _reading(
         if prose or (detected[j] and _has_telling_parts(columns[j], seen, y)):
             texts.append(j)
             settled[j] = Slots(j, TEXT, True, column.levels[:0], cased=())  # only for its gaps
-        elif lone > NEARLY_ALL:
+        elif lone > ID_SHARE:
             settled[j] = level_slots(j, column, seen)
             found[j] = found[j] or findings.ID
     if ids := set(settled) - set(texts):

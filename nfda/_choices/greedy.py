@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PICK_ROUNDS', 'CANDIDATES_PER_PICK', 'LEAST_PATTERN', 'MOVES', 'ROUGH_BLOCK', 'COLD_STEPS', 'WARM_STEPS',
-           'greedy_gates']
+           'PIVOT_FLOOR', 'BOUNDARY_WIDTH', 'greedy_gates']
 
 # %% ../../nbs/engine/choices/greedy.ipynb #5eec71ba
 from itertools import islice
@@ -20,7 +20,7 @@ from .._features.relu import ReluLift
 from .._solvers.ridge.cg import Preconditioner, cg_steps, regression_weights
 from .._solvers.ridge.problem import Problem
 from .._solvers.ridge.scores import class_targets
-from .._thresholds import ROUGH, TIED
+from .._thresholds import TIED
 from ..theory import with_ones
 from ..theory._enumeration import row_space
 from ..theory._patterns import row_kronecker
@@ -33,6 +33,8 @@ MOVES = np.linspace(0.25, 0.02, 24)  # of each slide, in deviations of the gate'
 ROUGH_BLOCK = 300  # the preconditioner's exact side, small because it is rebuilt at each fit
 COLD_STEPS = 10  # of cg from zero: the residual is needed only roughly
 WARM_STEPS = 4  # after a slide, which changes the fit little
+PIVOT_FLOOR = 1e-4  # of the weight: a pattern that adds less is float32's rounding
+BOUNDARY_WIDTH = 0.25  # in deviations: only rows so near a gate's boundary can move it
 
 
 def _pick(
@@ -53,7 +55,7 @@ def _pick(
         merit[picked] = -1
         best = int(merit.argmax())
         picked.append(best)
-        shadow = overlap[best] / (abs(overlap[best, best]) + ROUGH * weights.sum())
+        shadow = overlap[best] / (abs(overlap[best, best]) + PIVOT_FLOOR * weights.sum())
         gains -= np.outer(gains[:, best], shadow)
         overlap -= np.outer(overlap[best], shadow)
     return pool[:, picked]
@@ -98,7 +100,7 @@ def greedy_gates(sample: Sample, basis: Basis, n_gates: int, beta: float, seed: 
         iterate, W, residuals = _rough_fit(rows, summary, gates, beta, iterate)
         gates = gates / np.sqrt(np.average((U @ gates) ** 2, axis=0, weights=rows.weights))
         help_if_on = row_kronecker(U, residuals) @ W.reshape(gates.shape[1], -1).T
-        say = np.exp(-8 * (U @ gates) ** 2)  # a Gaussian, a quarter of a deviation wide
+        say = np.exp(-((U @ gates) ** 2) / (2 * BOUNDARY_WIDTH**2))
         wish = whiten.T @ (U.T @ (help_if_on * say))
         weakest = TIED * np.abs(help_if_on).max() + np.finfo(float).tiny
         size = np.maximum(np.linalg.norm(wish, axis=0), weakest)

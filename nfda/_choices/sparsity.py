@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['LOGDET_NOISE', 'HALFWAY_ALPHA', 'PATH_ENDS', 'LOGDET_PATH_ENDS', 'SEARCH_DEPTH', 'SEARCH_STRIDE', 'TIE_DIGITS',
-           'n_selected', 'Selection', 'SparseMethod']
+           'ALPHA_RESOLUTION', 'n_selected', 'Selection', 'SparseMethod']
 
 # %% ../../nbs/engine/choices/sparsity.ipynb #72029a63
 from collections.abc import Callable, Iterator
@@ -32,6 +32,7 @@ LOGDET_PATH_ENDS = (0.95, 0.005)  # its alpha scales a variance, so it must fall
 SEARCH_DEPTH = 10  # a list of a given length is sought this many times below the path's end
 SEARCH_STRIDE = 0.75  # a step down that is short enough for warm starts to pay
 TIE_DIGITS = 3  # weights that agree so far, as those of copies do, rank by their position
+ALPHA_RESOLUTION = 1e-4  # relative: features that enter so close together are taken as tied
 
 
 def n_selected(B: Array) -> int:
@@ -118,7 +119,9 @@ class SparseMethod:
         too_long = 0.0
         warm = None
         shortest = best
-        while self.length(best[1]) < most and fits > max(least_alpha, too_long * (1 + ROUGH)):
+        while self.length(best[1]) < most and fits > max(
+            least_alpha, too_long * (1 + ALPHA_RESOLUTION)
+        ):
             alpha = np.sqrt(fits * too_long) if too_long else max(SEARCH_STRIDE * fits, least_alpha)
             B = self.solve(design, alpha, warm)
             if self.length(B) > most:
