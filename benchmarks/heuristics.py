@@ -119,7 +119,7 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     "`CompactFDA`, small and wide": {"a further step in λ": {"choices.decay.FAIR_SAMPLE": 0}},
     "`TabularFDA`": {
         "relevance": {"choices.lifting.relevant_scaling": lambda *_: None},
-        "bending the rule": {"model.networks.bent_rule": lambda line, *_: line},
+        "bending the rule": {"model.classification.bent_rule": lambda line, *_: line},
         "shapes": {"choices.lookups.SHAPE_WEIGHT": 1e-3},
         "numbers read as codes": {"choices.encoding.code_slots": lambda *_: []},
         "backfitting": {"solvers.additive.SWEEPS": 1},

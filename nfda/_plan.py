@@ -64,11 +64,10 @@ class Effort(NamedTuple):
     most_weights: float = 3e6  # 24 MB
     dual_worth: float = 1.5  # times the cost of cg, since it affords far more gates
     most_rows: float = np.inf  # further rows cost time, not gates
-    bends: bool = False  # whether its rule may be more than linear
 
 
 # An encoder does part of the gates' work, and a table's time should grow no faster than its rows.
-TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000, bends=True)
+TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000)
 
 
 def automatic_gates(sizes: Sizes, effort: Effort) -> int:

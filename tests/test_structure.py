@@ -26,6 +26,7 @@ LAYERS = [
     "_data",
     "_features",
     "_solvers",
+    "_fit",
     "_choices",
     "_model",
     "_io",

@@ -131,6 +131,14 @@ def test_settings_reach_the_estimator():
     assert not hasattr(model, "certificate_")
 
 
+def test_the_inner_estimators_parameters_describe_its_fit(rng):
+    X = pd.DataFrame(rng.normal(size=(400, 12))).add_prefix("x")
+    y = (X.x0 > 0) ^ (X.x1 > 0)
+    for inner in (None, SparseLDA(max_features=2, covariates=["x3"])):
+        model = fitted(X, y, estimator=inner)
+        assert_same_model(TabularFDA(model.estimator_).fit(X, y), X, model, X)
+
+
 def test_progress_bar(capsys):
     fitted(*messy(), verbose=True)
     assert "TabularFDA" in capsys.readouterr().err

@@ -249,10 +249,10 @@ def fit_encoding(
     rows: ArrayRows,
     detected: Array,
     progress: Progress,
-    y: Array | None = None,
 ) -> tuple[Encoding, Encoded]:
-    """`rows` has the labels, weights and groups. The labels may be slices of a standardised y."""
+    """`rows` has the labels or a standardised y, the weights and the groups."""
     columns = table.columns
+    y = None if rows.y is None else rows.y[:, 0]
     clocks = {j: clock_of(each.zones[0]) for j, each in enumerate(columns) if len(each.zones) == 1}
     columns = [in_local_time(each, clocks.get(j)) for j, each in enumerate(columns)]
     seen = observe(columns, rows)

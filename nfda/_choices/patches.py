@@ -6,10 +6,10 @@
 __all__ = ['DILATIONS', 'CHANNEL_WINDOWS', 'WINDOW_CHANNELS', 'GREY_FILTERS', 'COLOUR_FILTERS', 'CELL_PIXELS', 'LEAST_CELLS',
            'MOST_CELLS', 'LONGEST_ASPECT', 'GATE_CELLS', 'SCALING_ROWS', 'PIXELS_PER_POINT', 'SERIES_FEATURES',
            'IMAGE_FEATURES', 'SERIES_RANK', 'SHOWN_POINTS', 'LARGEST_NEURON', 'Recipe', 'channel_basis',
-           'series_windows', 'image_stem', 'image_window', 'patch_lift', 'recoverable']
+           'series_windows', 'image_stem', 'image_window', 'patch_lift', 'recoverable', 'PatchChooser']
 
 # %% ../../nbs/engine/choices/patches.ipynb #bf54872f
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 from typing import NamedTuple, cast
@@ -21,12 +21,18 @@ from .filters import Generator, draw_bank, leading_pairs, some_patches
 from .._chunks import Array, dense
 from .._compute import Compute, host
 from .._data.rows import Block, Rows, Sample, merge
+from .._data.samples import tuning_sample
 from .._data.signals import Frame, Signals
+from .._data.summary import check_variation
 from .._features.basis import Basis
 from .._features.patches import PatchLift
 from .._features.windows import Front, Stem, Window
+from .._fisher.axes import axis_signs
 from .._fisher.moments import Moments, class_moments
-from .._solvers.ridge.problem import Problem
+from .._fit import Choice, Data, Options, Recovered
+from .._plan import Request, check_plan, make_plan
+from .._solvers.ridge.problem import Problem, Targets
+from .._solvers.ridge.scores import Solution
 from .._thresholds import FAIR_SAMPLE, SLIVER
 
 # %% ../../nbs/engine/choices/patches.ipynb #f13fcbc3
@@ -192,3 +198,35 @@ def recoverable(problem: Problem) -> Problem:
     if excess.max() == 1:
         return problem
     return replace(problem, lift=replace(lift, scale=lift.scale / excess[lift.owners]))
+
+# %% ../../nbs/engine/choices/patches.ipynb #360c3204
+@dataclass(frozen=True)
+class PatchChooser:
+    frame: Frame
+    recipe: Recipe
+
+    def choose(self, data: Data, targets: Targets, options: Options) -> Choice:
+        rows = data.rows
+        compute = options.compute
+        check_variation(data.summary)
+        tuning = tuning_sample(rows, data.summary)
+        basis = channel_basis(rows, self.frame)
+        lift = tuning.run(patch_lift, self.frame, basis, self.recipe, compute)
+        request = Request(may_iterate=False, device=str(compute.device))
+        plan = make_plan(data.sizes(lift.rank, targets.width), request, (1, lift.shape[0]))
+        plan = replace(plan, n_gates=lift.n_gates)
+        check_plan(plan, compute.memory)
+        return Choice(
+            recoverable(Problem(rows, data.summary, lift, targets, compute)), plan, tuning
+        )
+
+    def axis_signs(self, problem: Problem, solution: Solution) -> Array:
+        return axis_signs(-solution.embedded.centred().means[0] @ solution.axes)
+
+    def recover(self, problem: Problem, weights: Array, axes: Array, mean: Array) -> Recovered:
+        lift = cast(PatchLift, problem.lift)
+        explained = np.bincount(lift.owners, np.sum(weights * problem.sums.cross, axis=1))
+        network = lift.network(weights @ axes, problem.sums.mean)  # which centres each region
+        return Recovered(
+            network, problem.summary.mean, lift.family, shares=explained / (explained.sum() or 1)
+        )

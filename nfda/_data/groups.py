@@ -54,9 +54,9 @@ def check_groups(groups: Any, n_rows: int) -> Array:
 
 
 def grouping_of(groups: Any, codes: Array, weights: Array) -> Grouping | None:
-    """From `fit`'s argument, which an encoder may have resolved already."""
-    if groups is None or isinstance(groups, Grouping):
-        return groups
+    """From `fit`'s argument."""
+    if groups is None:
+        return None
     rows = np.flatnonzero(weights)
     names, group = np.unique(check_groups(groups, len(codes))[rows], return_inverse=True)
     if len(names) == len(rows):

@@ -65,6 +65,7 @@ class Sample:
     weights: Array
     sizes: Array  # how many rows each stands for, as a `Grouping` counts them
     groups: Array
+    y: Array
     hashes: Array
     keys: Array
     quotas: Array  # (K,) the most rows to keep of each class
@@ -137,7 +138,13 @@ class Block(NamedTuple):
     weights: Array
     sizes: Array  # 1, unless a `Grouping` says otherwise
     groups: Array  # 0, unless it does
+    y: Array  # (n, 1) for a regression, and else (n, 0)
     positions: Array  # where they are in their array
+
+    @property
+    def with_y(self) -> Matrix:
+        """All that tells two rows of one class apart."""
+        return np.column_stack([self.X, self.y]) if self.y.size else self.X
 
 
 def merge(a: T, b: T) -> T:
@@ -203,6 +210,7 @@ class ArrayRows(Rows):
     weights: Array
     classes: Array
     grouping: Grouping | None = None
+    y: Array | None = None  # (n, 1): the numbers of a regression, whose `codes` are their slices
 
     def __post_init__(self) -> None:
         self.shape = self.X.shape
@@ -213,9 +221,19 @@ class ArrayRows(Rows):
         kept = class_weights > 0
         codes = np.maximum(np.cumsum(kept) - 1, 0)[self.codes]
         weights = self.weights * class_weights[self.codes]
-        rows = type(self)(self.X, codes, weights, self.classes[kept], self.grouping)
+        rows = type(self)(self.X, codes, weights, self.classes[kept], self.grouping, self.y)
         rows.labels = self.labels
         rows.class_weights = class_weights[kept]
+        return rows
+
+    def encoded(self, X: Array, which: Array, shares: Array, grouping: Grouping) -> Self:
+        """With the features X, for these shares of these rows."""
+        y = None if self.y is None else self.y[which]
+        rows = type(self)(
+            X, self.codes[which], self.weights[which] * shares, self.classes, grouping, y
+        )
+        rows.labels = self.labels
+        rows.class_weights = self.class_weights
         return rows
 
     def without(self, test: Callable[[Matrix, Array], Array]) -> Self:
@@ -226,13 +244,14 @@ class ArrayRows(Rows):
 
     def blocks(self, parts: list[slice]) -> Iterator[Block]:
         sizes, groups = sizes_and_groups(self.grouping, self.shape[0])
+        y = np.empty((self.shape[0], 0)) if self.y is None else self.y
         for part in parts:
             weights = self.weights[part]
             positions = part.start + np.flatnonzero(weights)
             kept = part if len(positions) == len(weights) else positions
             if len(positions):
                 self.progress.tick()
-                columns = self.X, self.codes, self.weights, sizes, groups
+                columns = self.X, self.codes, self.weights, sizes, groups, y
                 yield Block._make([*(each[kept] for each in columns), positions])
 
     def reduce(
@@ -261,11 +280,11 @@ class ArrayRows(Rows):
         ceilings = np.full(len(quotas), np.inf)  # no larger key can be kept
 
         def choose(block: Block) -> Sample:
-            keys = key(block.X)
+            keys = key(block.with_y)
             near = np.flatnonzero(keys <= ceilings[block.codes])
             if len(near) < len(keys):  # wide rows are dear to copy
                 block = Block._make(each[near] for each in block)
-            hashes = salted(row_hashes(floats(block.X)), block.groups, block.codes)
+            hashes = salted(row_hashes(floats(block.with_y)), block.groups, block.codes)
             return Sample(block.positions, *block[1:-1], hashes, keys[near], quotas)
 
         found: list[Sample] = []

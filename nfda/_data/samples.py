@@ -15,7 +15,7 @@ from scipy.sparse import issparse
 from .. import _budgets as budgets
 from .._chunks import Array, Matrix, floats, row_cost
 from .rows import ArrayRows, Remote, Rows, Sample
-from .summary import Summary
+from .summary import Summary, arbitrary_offset
 from .._thresholds import FAIR_SAMPLE, SLIVER
 
 # %% ../../nbs/engine/data/samples.ipynb #a1dbf359
@@ -25,9 +25,11 @@ KEY_AT_MEAN = 0.4  # clear of 0 and 1, where rounding would decide
 
 def row_keys(summary: Summary) -> Callable[[Matrix], Array]:
     """Pseudo-random keys from the rows' standardised values, so that units do not matter."""
-    mean = summary.mean
-    variance = np.where(summary.deviation > 0, summary.deviation, 1) ** 2
-    direction = KEY_FREQUENCY * summary.reference_offset / variance
+    parts = [summary, summary.y] if summary.y else [summary]
+    mean = np.concatenate([each.mean for each in parts])
+    deviation = np.concatenate([each.deviation for each in parts])
+    variance = np.where(deviation > 0, deviation, 1) ** 2
+    direction = KEY_FREQUENCY * arbitrary_offset(deviation) / variance
 
     def keys(X: Matrix) -> Array:
         X = floats(X) if issparse(X) else X

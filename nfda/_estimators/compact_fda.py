@@ -7,11 +7,10 @@ __all__ = ['LARGEST_INPUT', 'SPARSE_SPAN_ROWS', 'SPAN_OPERATIONS', 'SQUARE_RANK'
            'SPHERE_ROWS', 'CHEAP_SPHERE_RANK', 'CHEAP_SPHERE_ROWS', 'CHEAP_SQUARE_RANK', 'CompactFDA']
 
 # %% ../../nbs/engine/estimators/compact_fda.ipynb #61c5d8f0
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn.utils import check_random_state
@@ -21,12 +20,12 @@ from .._checks import ClassWeight, Priors, Seed, check_choice, check_number, res
 from .._choices.decay import DecayRows, choose_decay, sliding_width
 from .._choices.rank import compact_basis
 from .._chunks import Array, Matrix, dense, map_chunks, row_cost, threads_for_chunks
-from .._data.cluster import is_dask
 from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions, tuning_sample
 from .base import Discriminant
 from .._features.basis import Basis, with_bias
 from .._fisher.axes import axis_signs
+from .._fit import Data
 from .._model.certificate import DualityCertificate
 from .._model.compact import certify_decay, classifier_network, compact_model, raw_network
 from .._model.decisions import Costs
@@ -182,15 +181,15 @@ class CompactFDA(Discriminant[CompactModel]):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        if is_dask(X):
+    def _fit(self, data: Data) -> None:
+        if not isinstance(rows := data.rows, ArrayRows):
             raise ValueError("CompactFDA needs X in memory; NeuralFDA and FisherLDA take Dask.")
-        rows = cast(ArrayRows, self._start_fit(X, y, sample_weight, groups))
         n_classes = len(rows.classes)
         n_axes = resolve_components(self.n_components, n_classes)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         with progress_bar("CompactFDA", self.verbose) as rows.progress:
-            summary, priors = self._summarise(rows, uncentred=not self.standardize)
+            priors = self._inspect(data, uncentred=not self.standardize)
+            summary = data.summary
             if not self.standardize and np.abs([summary.low, summary.high]).max() > LARGEST_INPUT:
                 raise ValueError(f"X has values over {LARGEST_INPUT:g}; drop standardize=False.")
             basis = compact_basis(self.standardize, rows, summary, tuning_sample(rows, summary))

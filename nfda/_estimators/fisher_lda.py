@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _budgets as budgets
 from .._checks import ClassWeight, Priors, resolve_components
@@ -27,6 +26,7 @@ from .linear import LinearDiscriminant
 from .._features.basis import Basis, identity_basis
 from .._features.lift import Lift, LinearLift
 from .._fisher.moments import Moments, class_moments
+from .._fit import Data
 from .._model.decisions import Costs
 from .._model.linear import ridge_model
 from .._model.records import Checkpoint, RidgeModel
@@ -148,16 +148,16 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
         self.costs = costs
         self.device = device
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        compute = self._compute(X)
-        rows = self._start_fit(X, y, sample_weight, groups)
+    def _fit(self, data: Data) -> None:
+        compute = self._compute(data)
+        rows = data.rows
         n_rows, n_features = rows.shape
         width = resolve_components(self.n_components, len(rows.classes), n_features)
         request = f"FisherLDA on {n_rows:,} rows of {n_features:,} features"
         size = SCATTER_COPIES * float(min(rows.shape)) ** 2
         budgets.check_memory(size, request, "Use SparseLDA, or fewer features.", compute.memory)
-        summary, priors = self._summarise(rows)
-        rows, summary = self._trusted(rows, summary)
+        priors = self._inspect(data)
+        rows, summary = self._trusted(rows, data.summary)
         basis = column_basis(summary, self.standardize)
         targets = class_targets(summary, width, self.within)
         # This centre keeps sparse rows sparse.

@@ -17,12 +17,12 @@ from sklearn.exceptions import NotFittedError
 
 from .._checks import NoWeight, check_choice, resolve_priors, unmatched_labels
 from .._chunks import Array
-from .._compute import Compute, compute_for
-from .._data.cluster import is_dask
-from .._data.rows import Rows
+from .._compute import Compute, compute_for, device_of
+from .._data.rows import ArrayRows, Rows
 from .._data.summary import Summary, summarise, warn_about_columns
-from .base import Penalised, all_or_nothing
+from .base import Penalised, all_or_nothing, is_balanced
 from .._features.lift import Lift
+from .._fit import Data
 from .._io.format import Saved, State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
 from .._solvers.ridge.streams import Stream, stream_of
@@ -74,9 +74,9 @@ class Incremental(Penalised[M]):
     _frozen: tuple[str, ...] = ("within",)  # settings that the statistics depend on
     _lifts = False
 
-    def _compute(self, X: Any = None) -> Compute:
-        compute = compute_for(self.device, X)
-        if is_dask(X) and not compute.on_host:
+    def _compute(self, data: Data) -> Compute:
+        compute = compute_for(data.device if self.device is None else self.device, None)
+        if not compute.on_host and not isinstance(data.rows, ArrayRows):
             raise ValueError(
                 f"device={self.device!r} needs X in memory or memory-mapped, not in Dask."
             )
@@ -130,9 +130,8 @@ class Incremental(Penalised[M]):
         """
 
         self._check_settings()
-        compute = self._compute(X)
         earlier = self._checkpoint
-        if self._balances_classes:
+        if is_balanced(self.class_weight):
             raise ValueError(
                 "class_weight='balanced' needs the sizes of the classes, which partial_fit cannot "
                 "know yet. Pass a mapping by label."
@@ -147,6 +146,7 @@ class Incremental(Penalised[M]):
             if earlier:
                 return self
             raise
+        compute = self._compute(Data(rows, device=device_of(X)))
         rows, summary = self._trusted(rows, summarise(rows))
         lift = self._continued_lift(rows, summary)
         declared = classes is not None or bool(earlier and earlier.declared)

@@ -9,6 +9,7 @@ __all__ = ['ESTIMATORS', 'load']
 import os
 from typing import Any
 
+from .._data.names import chosen_columns
 from .column_encoder import ColumnEncoder
 from .compact_fda import CompactFDA
 from .fisher_lda import FisherLDA
@@ -37,6 +38,13 @@ def _restored(value: object, path: str | os.PathLike[str]) -> Any:
     vars(estimator).update({name: _restored(part, path) for name, part in value.attributes.items()})
     if value.model or value.checkpoint:
         vars(estimator).update(_fitted=value.model, _checkpoint=value.checkpoint)
+    if "covariates" in vars(type(estimator)) or hasattr(estimator, "covariates"):
+        if value.model and "_covariate_mask" not in value.attributes:
+            names = value.attributes.get("feature_names_in_")
+            mask = chosen_columns(
+                "covariates", estimator.covariates, estimator.n_features_in_, names
+            )
+            estimator._covariate_mask = mask[estimator._source_columns]
     return estimator
 
 

@@ -23,23 +23,27 @@ from nfda._checks import (
     resolve_components,
     seed_of,
 )
-from .._choices.lifting import choose_lift, choose_penalty, stream_lift, warn_of_drift
-from .._choices.settings import Settings, checked_plan, refuse_early, sizes_of
+from nfda._choices.lifting import (
+    GateChooser,
+    chooser_for,
+    reference_signs,
+    stream_lift,
+    warn_of_drift,
+)
+from .._choices.settings import Settings, refuse_early
 from .._chunks import Array, threads_for_chunks
 from .._compute import HOST
-from .._data.rows import Rows
+from .._data.rows import ArrayRows, Rows
 from .._data.summary import Summary
 from .incremental import Incremental
 from .._features.lift import Lift, NetworkLift
+from .._fit import Data, Options, fit_network
 from .._model.certificate import Certificate
+from .._model.classification import Classification
 from .._model.decisions import Costs
-from .._model.networks import network_model
 from .._model.records import NetworkModel
-from .._plan import Effort, Sizes
-from .._progress import progress_bar
-from .._solvers.ridge.problem import Problem
+from .._plan import DEFAULT_GAP, Sizes
 from .._solvers.ridge.scores import class_targets
-from .._solvers.ridge.solve import solve
 from .._solvers.ridge.streams import Stream, solve_moments
 from ..theory._network import Network
 
@@ -129,8 +133,6 @@ class NeuralFDA(Incremental[NetworkModel]):
 
     _saved_as = "NeuralFDA"
     _lifts = True
-    _effort = Effort()  # a TabularFDA sets these two
-    _owners: Array | None = None
     _frozen = ("activation", "n_gates", "gates", "poly_coef", "standardize", "max_rank", "within")
 
     def __init__(
@@ -178,25 +180,27 @@ class NeuralFDA(Incremental[NetworkModel]):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        compute = self._compute(X)
-        rows = self._start_fit(X, y, sample_weight, groups)
-        s = self._settings(rows.shape[1])
+    def _fit(self, data: Data) -> None:
+        rows = data.rows
+        if self.n_neighbors is not None and not isinstance(rows, ArrayRows):
+            raise ValueError("n_neighbors keeps a point for every row, so it takes no Dask array.")
+        chooser = chooser_for(self._settings(rows.shape[1]), data)
+        task = self._task(len(rows.classes), bends=data.source_columns is not None)
         seed = seed_of(self.random_state)
-        width = resolve_components(self.n_components, len(rows.classes))
-        refuse_early(s, rows, compute)
-        with progress_bar("NeuralFDA", self.verbose) as rows.progress, threads_for_chunks():
-            summary, priors = self._summarise(rows, s.uncentred)
-            targets = class_targets(summary, width, s.within)
-            lift, tuning = choose_lift(s, rows, summary, targets, seed)
-            sizes = sizes_of(rows, summary.n_distinct, lift.basis.rank)
-            plan = checked_plan(s, sizes, compute, lift.shape)
-            penalty = choose_penalty(s.beta, lift, targets, tuning)
-            problem = Problem(rows, summary, lift, targets, compute)
-            solution = solve(problem, plan, penalty, tuning, s.max_iter)
-            rows.progress.report("recovering and certifying")
-            model = network_model(s, plan, solution, lift, summary, priors, rows, compute)
-        self._fitted = self._for_every_label(model, rows.classes)
+        options = Options(
+            "NeuralFDA", self.verbose, self.beta, seed, self._compute(data), self.max_iter
+        )
+        refuse_early(chooser.settings, rows, options.compute)
+        with threads_for_chunks():
+            self._inspect(data, chooser.settings.uncentred)
+        self._fitted = self._for_every_label(
+            fit_network(data, chooser, task, options), rows.classes
+        )
+
+    def _task(self, n_classes: int, bends: bool = False) -> Classification:
+        width = resolve_components(self.n_components, n_classes)
+        gap = DEFAULT_GAP if self.tol == "auto" else float(self.tol)
+        return Classification(width, self.priors, self.within, self.n_neighbors, bends, gap)
 
     def _stream_lift(self, rows: Rows, summary: Summary) -> Lift:
         return stream_lift(self._settings(rows.shape[1]), rows, summary, seed_of(self.random_state))
@@ -206,13 +210,17 @@ class NeuralFDA(Incremental[NetworkModel]):
         s = replace(self._settings(len(summary.mean)), solver="primal")
         lift = cast(NetworkLift, stream.lift)
         warn_of_drift(s, lift.basis, summary, names)
-        width = resolve_components(self.n_components, len(priors))
-        targets = class_targets(summary, width, s.within)
+        task = replace(self._task(len(priors)), allowed_gap=DEFAULT_GAP)
+        targets = class_targets(summary, task.n_components, self.within)
         n = summary.n_distinct
         sizes = Sizes(n, n, len(summary.mean), lift.basis.rank, len(priors) - 1)
-        plan = s.plan(sizes, HOST, lift.shape)
         solution = solve_moments(stream.moments, targets, s.beta, lifted=True)
-        return network_model(s, plan, solution, lift, summary, priors, stream.margins, HOST)
+        axes = solution.axes * reference_signs(lift, solution, summary)
+        offset = -solution.embedded.mean @ axes
+        network = lift.network(solution.weights @ axes, offset, stream.margins, HOST)
+        recovered = GateChooser(s).described(lift, network)
+        plan = s.plan(sizes, HOST, lift.shape)
+        return task.certified(recovered, replace(solution, axes=axes), summary, plan, priors)
 
     @property
     def network_(self) -> Network:
@@ -253,14 +261,15 @@ class NeuralFDA(Incremental[NetworkModel]):
     def _settings(self, n_features: int) -> Settings:
         values = dict(vars(self))
         values.update(poly_coef=check_poly_coef(self.poly_coef), given=None)
-        values.update(effort=self._effort, owners=self._owners)
         if self.tol == "auto":
             values["tol"] = None
         if self.activation == "poly":
             values["gates"] = "none"
         elif not isinstance(self.gates, str):
             values.update(gates="given", given=check_gates(self.gates, n_features))
-        return Settings(**{name: values[name] for name in signature(Settings).parameters})
+        return Settings(
+            **{name: values[name] for name in signature(Settings).parameters if name in values}
+        )
 
     def _needs_rows(self) -> str | None:
         if self.n_neighbors is not None:

@@ -7,6 +7,7 @@ __all__ = ['stability_column', 'SparseDiscriminant']
 
 # %% ../../nbs/engine/estimators/sparse_base.ipynb #0fb50790
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ from .linear import LinearDiscriminant
 from .._features.covariates import AdjustedDesign
 from .._features.design import Design
 from .._features.indicators import indicators_for
+from .._fit import Data
 from .._model.folds import held_out_rows
 from .._model.linear import sparse_model
 from .._model.records import SparseModel
@@ -54,48 +56,55 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
     """A linear estimator that selects features."""
 
     covariates: ArrayLike | None = None
-    _owners: Array | None = None  # the table's column for each feature, from a TabularFDA
+    _covariate_mask: Array  # over the features
 
-    @property
-    def _method(self) -> SparseMethod:
-        return SparseMethod(self.penalty, self.n_components, self.max_features, self._owners)
+    def _method(self, data: Data) -> SparseMethod:
+        return SparseMethod(self.penalty, self.n_components, self.max_features, data.source_columns)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_number("max_features", self.max_features, 1, integer=True, also=[None])
         check_choice("refit", self.refit, [True, False])
 
-    def _design(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any = None
-    ) -> tuple[Design, int, Array]:
-        """The checked data as a design, the embedding's width, and the priors."""
+    def _checked(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> Data:
         if is_dask(X):
             raise ValueError(f"{type(self).__name__} fits in memory: pass X.compute().")
         X, sample_weight = map(from_device, (X, sample_weight))
         self._indicators = indicators_for(X, self.covariates, sample_weight)
-        features = self._indicators(X) if self._indicators else X
-        rows = self._start_fit(features, y, sample_weight, groups)
-        if self._indicators:
-            validate_data(self, as_table(X), skip_check_array=True)  # for its names and its width
+        if not self._indicators:
+            return super()._checked(X, y, sample_weight, groups)
+        data = super()._checked(self._indicators(X), y, sample_weight, groups)
+        validate_data(self, as_table(X), skip_check_array=True)  # for its names and its width
+        return replace(data, column_labels=list(self._feature_names()))
+
+    def _covariates_among(self, data: Data) -> Array:
+        if data.source_columns is not None:
+            chosen = chosen_columns(
+                "covariates", self.covariates, data.n_columns, data.column_labels
+            )
+            return chosen[data.source_columns]
+        names = getattr(self, "feature_names_in_", None)
+        return chosen_columns("covariates", self.covariates, self.n_features_in_, names)[
+            self._source_columns
+        ]
+
+    def _design(self, data: Data) -> tuple[Design, int, Array]:
+        """The data as a design, the embedding's width, and the priors."""
+        rows = data.rows
         check_class_count(rows.shape[0], len(rows.classes))
         width = resolve_components(self.n_components, len(rows.classes), rows.shape[1])
-        summary, priors = self._summarise(rows)
-        rows, summary = without_gross_errors(rows, summary)
+        self._covariate_mask = self._covariates_among(data)
+        priors = self._inspect(data)
+        rows, summary = without_gross_errors(rows, data.summary)
         check_variation(summary)
         design = Design(cast(ArrayRows, rows), summary)
-        if len(forced := np.flatnonzero(self._forced())):
-            design = AdjustedDesign(design, forced)
+        if self._covariate_mask.any():
+            design = AdjustedDesign(design, np.flatnonzero(self._covariate_mask))
         return design, width, priors
 
-    def _forced(self) -> Array:
-        """A mask over the features."""
-        names = getattr(self, "feature_names_in_", None)
-        by_column = chosen_columns("covariates", self.covariates, self.n_features_in_, names)
-        return by_column[self._source_columns]
-
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        design, width, priors = self._design(X, y, sample_weight, groups)
-        selection = self._method.select(design, self.alpha)
+    def _fit(self, data: Data) -> None:
+        design, width, priors = self._design(data)
+        selection = self._method(data).select(design, self.alpha)
         held = held_out_rows(design, selection, width, self.refit)
         model = sparse_model(design, selection, width, self.refit, priors, held)
         self._fitted = self._for_every_label(model, design.rows.classes)
@@ -178,8 +187,8 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
             table["frequency"] = stability_column(stability, self._column_names(feature_names))[
                 self._source_columns
             ]
-        if self._forced().any():
-            table["covariate"] = self._forced()
+        if self._covariate_mask.any():
+            table["covariate"] = self._covariate_mask
         rows = self._ranking()
         return Table({name: column[rows] for name, column in table.items()})
 
@@ -211,9 +220,12 @@ class SparseDiscriminant(LinearDiscriminant[SparseModel]):
         """
 
         scratch = clone(self)
-        design, _, _ = scratch._design(X, y, sample_weight)
-        grid = self._method.alphas(alphas)
-        norms = np.array([design.weight_sizes(B) for B in self._method.path(design, grid)])
+        scratch._check_settings()
+        data = scratch._checked(X, y, sample_weight, None)
+        design, _, _ = scratch._design(data)
+        method = self._method(data)
+        grid = method.alphas(alphas)
+        norms = np.array([design.weight_sizes(B) for B in method.path(design, grid)])
         norms = scratch._by_column(norms)
         names = getattr(scratch, "feature_names_in_", None)
         counts = np.count_nonzero(norms, axis=1)

@@ -15,6 +15,7 @@ from .._checks import ClassWeight, Priors, check_choice, check_number
 from .._choices.sparsity import SparseMethod
 from .._chunks import Array
 from .sparse_base import SparseDiscriminant
+from .._fit import Data
 from .._model.decisions import Costs
 from .._model.folds import requested_folds, search_path
 from .._model.linear import sparse_model
@@ -162,9 +163,8 @@ class PenalizedLDA(SparseDiscriminant):
         super()._check_settings()
         check_number("alpha", self.alpha, 0, also=["auto"])
 
-    @property
-    def _method(self) -> SparseMethod:
-        return SparseMethod("diagonal", self.n_components, self.max_features)
+    def _method(self, data: Data) -> SparseMethod:
+        return SparseMethod("diagonal", self.n_components, self.max_features, data.source_columns)
 
 # %% ../../nbs/engine/estimators/sparse_lda.ipynb #0a081d75
 class SparseLDACV(SparseDiscriminant):
@@ -225,11 +225,11 @@ class SparseLDACV(SparseDiscriminant):
         super()._check_settings()
         check_choice("penalty", self.penalty, PENALTIES)
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        design, width, priors = self._design(X, y, sample_weight, groups)
-        alphas = self._method.alphas(self.alphas)
-        folds = requested_folds(design, self.cv, groups)
-        method = self._method
+    def _fit(self, data: Data) -> None:
+        design, width, priors = self._design(data)
+        method = self._method(data)
+        alphas = method.alphas(self.alphas)
+        folds = requested_folds(design, self.cv, data.groups)
         selection, held, search = search_path(design, method, alphas, folds, width, self.refit)
         model = sparse_model(design, selection, width, self.refit, priors, held)
         self._fitted = self._for_every_label(replace(model, search=search), design.rows.classes)

@@ -6,7 +6,6 @@
 __all__ = ['TabularFDA']
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #fcb99c86
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
@@ -16,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import ClassWeight, Priors, Seed, resolve_components
 from .._chunks import Array
@@ -24,18 +23,24 @@ from .._compute import compute_for, device_of, from_device
 from .._data.columns import as_table
 from .._data.names import chosen_columns, column_labels, validate_data
 from .._data.rows import ArrayRows
-from .._data.summary import ColumnWarning
-from .base import Discriminant, check_savable, saved_attributes
-from .column_encoder import ColumnEncoder, checked_labels
+from nfda._estimators.base import (
+    Discriminant,
+    check_classes,
+    check_savable,
+    class_weighted,
+    saved_attributes,
+)
+from .column_encoder import encoder_for, table_rows
 from .neural_fda import NeuralFDA
 from .sparse_base import SparseDiscriminant, stability_column
+from .._fit import Data
 from .._io.format import Saved
 from .._io.onnx_columns import table_to_onnx
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.records import Model
 from .._model.report import Report, Table
 from .._model.statistics import Statistics
-from .._plan import TABULAR_EFFORT, Plan
+from .._plan import Plan
 from .._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -139,79 +144,48 @@ class TabularFDA(Discriminant[Model]):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> None:
-        estimator = self._new_estimator(X)
-        y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
-        table = as_table(X)
-        validate_data(self, table, y, skip_check_array=True)
-        labels, weights = checked_labels(table, y, sample_weight)
-        # The estimator checks its settings and weighs the classes before any long work is done.
-        blank = np.zeros((len(labels), 1))
-        rows = cast(ArrayRows, clone(estimator)._start_fit(blank, labels, weights, groups))
-        resolve_components(estimator.n_components, len(rows.classes))
-        covariates = getattr(estimator, "covariates", None)
-        forced = chosen_columns("covariates", covariates, self.n_features_in_, column_labels(table))
-        encoder = ColumnEncoder(
-            categorical_features=self.categorical_features,
-            text_features=self.text_features,
-            column_kinds=self.column_kinds,
-        )
-        with progress_bar("TabularFDA", self.verbose) as progress:
-            features, which, shares, grouping = encoder._fit(table, rows, progress)
-        if isinstance(estimator, SparseDiscriminant) or self._learns_scales():
-            estimator._owners = encoder._encoding.owners
-        if forced.any():
-            estimator.set_params(covariates=np.flatnonzero(forced[encoder._encoding.owners]))
-        counted = rows.weights[which] * shares  # with the classes' weights
-        weights = weights[which] * shares
-        # A user's subclass may have a fit that knows nothing of groups.
-        told = (
-            {"groups": grouping}
-            if groups is not None or has_fit_parameter(estimator, "groups")
-            else {}
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ColumnWarning)  # the encoder has named the user's own
-            warnings.filterwarnings("ignore", "The labels .* differ only in case")  # we say it too
-            self.estimator_ = estimator.fit(features, labels[which], weights, **told)
-        if isinstance(estimator, NeuralFDA):
-            estimator._owners = None  # it may be refitted on other columns
-        self.encoder_ = encoder
-        self.classes_ = estimator.classes_
-        self._relevance = relevance(self._model.embedding, encoder._encoding, features, counted)
+    def _check_settings(self) -> None:
+        self._new_estimator()._check_settings()
 
-    def _learns_scales(self) -> bool:
-        """Whether the estimator is a penalised network that leaves its gates and scales to us."""
-        net = NeuralFDA() if self.estimator is None else self.estimator
-        if not isinstance(net, NeuralFDA) or not isinstance(net.gates, str):
-            return False
-        drawn = net.activation == "relu" and net.gates == "gaussian" and net.beta != 0
-        return drawn and net.standardize == "auto" and net.max_rank in ("auto", None)
-
-    def _new_estimator(self, X: Any) -> Discriminant[Any]:
+    def _new_estimator(self) -> Discriminant[Any]:
+        """A clone, with those of our parameters that are set in place of its own."""
         given = NeuralFDA() if self.estimator is None else self.estimator
         if not isinstance(given, Discriminant) or isinstance(given, TabularFDA):
             raise ValueError(f"estimator must be an nfda estimator for numbers, got {given!r}.")
-        names = "n_components", "class_weight", "priors", "costs", "random_state"
+        names = "n_components", "class_weight", "priors", "costs", "device", "random_state"
         own = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.verbose != "auto":
             own["verbose"] = self.verbose
         taken = given.get_params()
-        if self.device is not None and "device" not in taken:
+        if "device" in own and "device" not in taken:
             raise ValueError(
                 f"{type(given).__name__} runs only on the CPU, so device must be None."
             )
-        if self.device is not None or taken.get("device") is None:
-            own["device"] = device_of(X) if self.device is None else self.device
-        estimator = clone(given).set_params(**{name: own[name] for name in own if name in taken})
-        compute_for(getattr(estimator, "device", None), None)  # refuses before any long work
-        if isinstance(estimator, NeuralFDA):
-            estimator._effort = TABULAR_EFFORT
-            if estimator.standardize == "auto":
-                estimator.standardize = False
-            if estimator.max_rank == "auto" and estimator.activation == "relu":
-                estimator.max_rank = None
-        return estimator
+        return clone(given).set_params(**{name: own[name] for name in own if name in taken})
+
+    def _checked(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> Data:
+        inner = self._new_estimator()
+        y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
+        table = as_table(X)
+        validate_data(self, table, y, skip_check_array=True)
+        rows = class_weighted(table_rows(table, y, sample_weight, groups), inner.class_weight)
+        # What the inner estimator would refuse is refused before any long work.
+        check_classes(rows, inner.class_weight, inner.costs)
+        resolve_components(inner.n_components, len(rows.classes))
+        compute_for(getattr(inner, "device", None), None)
+        covariates = getattr(inner, "covariates", None)
+        chosen_columns("covariates", covariates, self.n_features_in_, column_labels(table))
+        self.encoder_ = encoder_for(self)
+        self.classes_ = rows.labels
+        with progress_bar("TabularFDA", self.verbose) as progress:
+            data = self.encoder_._encode(table, cast(ArrayRows, rows), progress)
+        return replace(data, device=device_of(X))
+
+    def _fit(self, data: Data) -> None:
+        self.estimator_ = self._new_estimator()._fit_encoded(data)
+        self._relevance = relevance(
+            self._model.embedding, self.encoder_._encoding, cast(ArrayRows, data.rows)
+        )
 
     @property
     def _costs(self) -> Array | None:
@@ -307,8 +281,8 @@ class TabularFDA(Discriminant[Model]):
         table["strongest"] = encoded[np.argmax(owned * importances, axis=1)]
         if stability is not None:
             table["frequency"] = stability_column(stability, names)
-        if self.estimator_._forced().any():
-            table["covariate"] = owned @ self.estimator_._forced()
+        if self.estimator_._covariate_mask.any():
+            table["covariate"] = owned @ self.estimator_._covariate_mask
         rows = np.argsort(-table["importance"], kind="stable")[: self.get_support().sum()]
         return Table({name: column[rows] for name, column in table.items()})
 

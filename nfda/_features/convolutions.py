@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._chunks import Array, squared_norms
+from .._chunks import Array, Matrix, dense, squared_norms
 from .._compute import HOST, Compute, Placed, beside, cast_to, namespace, rectified
 from .._data.signals import Frame, Signals, read_images, read_series
 from .embeddings import neuron_pair
@@ -156,6 +156,10 @@ class PatchNetwork:
             return sum(bank(maps) for bank in self.banks)
 
         return self.front.by_row(outputs, self.read(X), compute)
+
+    def _run(self, X: Matrix, compute: Compute) -> Placed:
+        """On flat rows, as a fit holds them."""
+        return compute.put(self(Signals(dense(X), self.frame), compute))
 
     def gradients(self, X: Array) -> Iterator[Array]:
         raise ValueError("A convolution reads patches, not columns. Use inspection.attributions.")

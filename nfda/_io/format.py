@@ -48,7 +48,6 @@ from nfda._model.records import (
     Model,
     NetworkModel,
     NumberModel,
-    PatchModel,
     RidgeModel,
     Scale,
     Search,
@@ -111,7 +110,7 @@ LAYOUTS = {
     "Plan": Layout(Plan, "n_rows rank n_gates n_lifted solver precision tol tuner tuner_rows "
                    "device memory"),
     "Stream": Layout(Stream, "classes within summary moments margins", features="lift"),
-    "Summary": Layout(Summary, "counts means within low high absolute wild plain_counts given",
+    "Summary": Layout(Summary, "counts means within low high absolute wild plain_counts given y",
                       tally="sketch"),
     "Tally": Layout(Sketch, "hashes weights entropy codes sizes"),
     "Moments": Layout(Moments, "counts means scatters"),
@@ -158,11 +157,11 @@ def read_model(
     penalty = Penalty(facts["beta"], facts.get("beta_curve"))
     if isinstance(embed, LinearMap):
         return RidgeModel(embed, rule, facts["patterns"], penalty, **shared)
-    if isinstance(embed, PatchNetwork):
-        return PatchModel(embed, rule, penalty, facts["certificate"], facts["shares"], **shared)
     network = DenseNetwork(embed) if isinstance(embed, Network) else embed
-    solved = facts["certificate"], facts["solver"], facts["n_iter"]
-    return NetworkModel(network, rule, penalty, facts["gates"], *solved, **shared)
+    solved = facts["certificate"], facts.get("solver", ""), facts.get("n_iter", 1)
+    return NetworkModel(
+        network, rule, penalty, *solved, facts.get("gates"), facts.get("shares"), **shared
+    )
 
 
 def write_model(model: Model) -> dict[str, object]:
@@ -176,15 +175,13 @@ def write_model(model: Model) -> dict[str, object]:
         facts["left_out"] = model.left_out
     if model.plan:
         facts["plan"] = model.plan
-    if isinstance(model, RidgeModel | NetworkModel | PatchModel):
+    if isinstance(model, RidgeModel | NetworkModel):
         facts["beta"] = model.penalty.beta
         if model.penalty.curve is not None:
             facts["beta_curve"] = model.penalty.curve
     if isinstance(model, NetworkModel):
         facts.update(gates=model.gates, certificate=model.certificate)
-        facts.update(solver=model.solver, n_iter=model.n_iter)
-    if isinstance(model, PatchModel):
-        facts.update(certificate=model.certificate, shares=model.shares)
+        facts.update(solver=model.solver, n_iter=model.n_iter, shares=model.shares)
     if isinstance(model, CompactModel):
         facts.update(weight_decay=model.weight_decay, weight_decay_curve=model.curve)
         facts["certificate"] = model.certificate

@@ -7,7 +7,7 @@ __all__ = ['patches_to_onnx']
 
 # %% ../../nbs/engine/io/onnx_patches.ipynb #824e232f
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,7 +18,7 @@ from .._chunks import Array
 from .._features.convolutions import Convolution, PatchNetwork, RayConvolution
 from .._features.windows import Window, triangles
 from .onnx import Answers, Graph, Port, finished_graph
-from .._model.records import PatchModel
+from .._model.records import Model
 
 # %% ../../nbs/engine/io/onnx_patches.ipynb #4a5300d4
 def _single(op: Graph, values: Array | float) -> str:
@@ -89,9 +89,9 @@ def _hidden(op: Graph, maps: str, bank: Convolution | RayConvolution) -> str:
     return _with_last(op, pairs, [0, prod(bank.weights.shape[:2])], positions)
 
 
-def patches_to_onnx(model: PatchModel, answers: Answers, dtype: DTypeLike) -> "ModelProto":
+def patches_to_onnx(model: Model, answers: Answers, dtype: DTypeLike) -> "ModelProto":
     op = Graph(dtype)
-    network = model.embedding
+    network = cast(PatchNetwork, model.embedding)
     x = op("Flatten", op.cast("X", np.float64))
     maps = _maps(op, x, network)
     outputs = []

@@ -119,7 +119,7 @@ def compact_model(
     rule = calibrated_rule(decay.held_out, readout, np.zeros(len(axes)), summary, priors)
     scaled = axes / np.sqrt(total)
     network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
-    statistics = describe(summary, embedded, axes, run_network(network, rows, "pooled")[1])
+    statistics = describe(summary, embedded, axes, run_network(network, rows, network.center)[1])
     solved = decay.lam, decay.curve, certificate
     seen = left_out(rule, decay.held_out, axes, np.zeros(len(axes)), summary)
     return CompactModel(DenseNetwork(network), rule, *solved, statistics=statistics, left_out=seen)

@@ -20,7 +20,6 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from .._checks import check_number
 from .._choices.sparsity import Selection, SparseMethod
 from .._chunks import Array
-from .._data.groups import Grouping
 from .._data.rows import ArrayRows
 from .._data.samples import distinct_positions
 from .._data.summary import Summary, summarise
@@ -51,7 +50,6 @@ def requested_folds(design: Design, cv: Any, groups: Any) -> Iterator[Fold]:
     """The folds that a `cv` argument asks for."""
     rows = design.rows
     cv = FOLDS if cv is None else cv
-    groups = groups.groups if isinstance(groups, Grouping) else groups
     if isinstance(cv, Integral):
         check_number("cv", cv, 2, integer=True)
         if groups is None:

@@ -6,10 +6,12 @@
 __all__ = ['GRADIENT_ROWS', 'SPREAD_ROWS', 'column_importance', 'relevance']
 
 # %% ../../nbs/engine/model/importance.ipynb #8bf3f959
+from typing import cast
+
 import numpy as np
 
 from .._chunks import Array, slices
-from .._data.rows import row_hashes
+from .._data.rows import ArrayRows, row_hashes
 from .._features.embeddings import Embedding
 from .._features.encoding import Encoding
 from .._plan import Effort
@@ -40,7 +42,9 @@ def column_importance(
     return importance / (importance.sum() or 1)
 
 
-def relevance(embedding: Embedding, encoding: Encoding, features: Array, weights: Array) -> Array:
+def relevance(embedding: Embedding, encoding: Encoding, training: ArrayRows) -> Array:
+    features = cast(Array, training.X)
+    weights = training.weights
     parts = slices(len(features), encoding.width)
     hashes = np.concatenate([row_hashes(features[part]) for part in parts])
     rows = np.flatnonzero(weights)

@@ -21,7 +21,8 @@ from .._checks import check_number
 from .._chunks import Array
 from .._data.summary import MOST_NAMED
 from .._estimators.tabular_fda import TabularFDA
-from .._model.records import CompactModel, LinearModel, PatchModel, SparseModel
+from .._features.convolutions import PatchNetwork
+from .._model.records import CompactModel, LinearModel, SparseModel
 from .._model.report import marked_classes
 from .._pipelines import fitted_chain
 from .labels import add_labels
@@ -194,7 +195,7 @@ def _directions(model: Any, count: int) -> tuple[Array, str]:
     fitted = model._model
     if isinstance(fitted, LinearModel):
         return fitted.embedding.weights.T[:count], "axis"
-    if isinstance(fitted, PatchModel):
+    if isinstance(fitted.embedding, PatchNetwork):
         raise ValueError("A convolution's neurons are filters; use plot_filters.")
     neurons = fitted.embedding.plain.w1.T
     if not len(neurons):

@@ -79,7 +79,7 @@ def plot_evidence(
     if row >= signals.shape[0]:
         raise ValueError(f"row counts from 0, and X has {signals.shape[0]} rows; got {row}.")
     one = signals[row : row + 1]
-    network = last._model.embedding
+    network = cast(PatchNetwork, last._model.embedding)
     Z = network(one)
     own, rival, towards = contest(last._weighted_rule(), last.classes_, Z, 0 * Z, target)
     [nats] = evidence(network, one, towards)
@@ -184,18 +184,19 @@ def plot_filters(
     """
     check_number("n_filters", n_filters, 1, integer=True)
     last, signals = _opened(model, X)
-    fitted = last._model
-    gates = [(bank.window, gate) for bank in fitted.embedding.banks for gate in bank.gates.T]
-    top = np.argsort(-fitted.shares, kind="stable")[:n_filters]
+    network = cast(PatchNetwork, last._model.embedding)
+    shares = cast(Array, last._model.shares)
+    gates = [(bank.window, gate) for bank in network.banks for gate in bank.gates.T]
+    top = np.argsort(-shares, kind="stable")[:n_filters]
     of_series = signals.frame.is_series
     ax = axes_or_new(ax, (1 + 1.2 * len(top), 2.8) if of_series else (1 + 0.8 * len(top), 3.8))
     draw = _draw_series_filter if of_series else _draw_image_filter
     labels = []
     for place, index in enumerate(top):
         window, gate = gates[index]
-        note = draw(ax, place, fitted.embedding, window, gate, signals)
+        note = draw(ax, place, network, window, gate, signals)
         ax.axvline(place + 0.5, color="0.85", lw=0.8 * of_series)
-        labels.append(f"{fitted.shares[index]:.1%}{note}")
+        labels.append(f"{shares[index]:.1%}{note}")
     ax.set_xticks(range(len(top)), labels, size="small")
     ax.set(xlim=(-0.5, len(top) - 0.5), yticks=[], xlabel="filters, by their share")
     return ax

@@ -65,6 +65,14 @@ class Targets(Protocol):
     def units(self) -> Units:
         """Which rows are left out together."""
 
+    @property
+    def width(self) -> int:
+        """L."""
+
+    @property
+    def guide(self) -> "Targets":
+        """The part of them for which a lift should be chosen."""
+
     def values(self, rows: Block | Sample) -> Array:
         """(n, L)."""
 
@@ -153,7 +161,7 @@ class Problem:
             return rows.reduce(job, result_size, lift.basis.center, compute, lift.shape[0])
 
         def share(sample: Sample, weights: Array) -> T:
-            return add_up(ArrayRows(sample.X, sample.codes, weights, classes), None)
+            return add_up(ArrayRows(sample.X, sample.codes, weights, classes, y=sample.y), None)
 
         result = add_up(self.rows, self.memos if remember else None)
         if self.excluded is None:

@@ -138,6 +138,14 @@ class ClassScores:
     def table(self) -> Array:
         return class_scores(self.counts)
 
+    @property
+    def width(self) -> int:
+        return len(self.counts) - 1
+
+    @property
+    def guide(self) -> Self:
+        return self
+
     def values(self, rows: Block | Sample) -> Array:
         return self.table.take(rows.codes, axis=0)
 
