@@ -111,7 +111,6 @@ SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     },
     "8 greedy gates, spirals": {"sliding": {"choices.greedy.MOVES": []}},
     "`CompactFDA`": {
-        "ending a path that has stalled": {"choices.decay.PATIENCE": np.inf},
         "slack on the path": {"choices.decay.PATH_SLACK": 0},
         "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
         "further folds of a small table": {"choices.decay.LEAST_HELD_ROWS": 1},

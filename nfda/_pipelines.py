@@ -14,15 +14,14 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._chunks import Array
-from ._estimators.base import Discriminant
-from ._estimators.tabular_fda import TabularFDA
-from ._estimators.tabular_regressor import TabularFDARegressor
+from ._estimators.base import Estimator
+from ._estimators.readers import Reader
 
 # %% ../nbs/engine/pipelines.ipynb #d334e2b0
 def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
@@ -70,6 +69,14 @@ class Chain:
     before: list[BaseEstimator]
     last: Any
 
+    @property
+    def reader(self) -> Reader:
+        return self.last._reader
+
+    @property
+    def model(self) -> Any:
+        return self.last._model
+
     def inputs(self, X: Any) -> Any:
         """The rows as they reach the last step."""
         for step in self.before:
@@ -109,15 +116,13 @@ class Chain:
 
     def feature_names(self, given: ArrayLike | None = None) -> Array:
         """Of what the model's weights act on. `given` may name that, or the input's columns."""
-        if isinstance(self.last, TabularFDA):
-            return self.last._feature_names(self.traced_names if given is None else given)
         if given is None:
-            return self.last._feature_names(self.names)
+            return self.reader.feature_names(self.names)
         places = self.places
         if places is not None and np.shape(given) == (self._n_inputs,):
             if np.ravel(given).tolist() != cast(Array, self.traced_names).tolist():
                 given = np.asarray(given)[places]
-        return self.last._feature_names(given)
+        return self.reader.feature_names(given)
 
     def by_input(self, values: Array) -> Array:
         """Values for the last step's features, moved to the input's columns if that can be done."""
@@ -137,13 +142,14 @@ def chain_of(model: BaseEstimator) -> Chain:
 def fitted_chain(model: BaseEstimator, numbers: bool = False) -> Chain:
     """Refuses a model that does not end in a fitted nfda classifier, or for `numbers` regressor."""
     chain = chain_of(model)
-    if isinstance(chain.last, TabularFDARegressor):
-        if not numbers:
-            raise ValueError("This needs a classifier, and a TabularFDARegressor has no classes.")
-    elif not isinstance(chain.last, Discriminant):
+    if not isinstance(chain.last, Estimator) or not hasattr(chain.last, "predict"):
         raise ValueError(
             "Expected a fitted nfda estimator, or a pipeline that ends in one; got "
             f"{type(chain.last).__name__}."
+        )
+    if is_regressor(chain.last) and not numbers:
+        raise ValueError(
+            f"This needs a classifier, and a {type(chain.last).__name__} has no classes."
         )
     check_is_fitted(chain.last)
     return chain

@@ -6,61 +6,17 @@
 __all__ = ['input_importance', 'attributions', 'drift']
 
 # %% ../nbs/engine/inspection.ipynb #6e0ea7c6
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ._chunks import Array, Matrix, dense, slices
-from ._data.names import validate_data
-from ._estimators.base import Discriminant, NeedsRefit
-from ._estimators.patch_fda import PatchFDA
-from ._estimators.tabular_fda import TabularFDA
-from ._estimators.tabular_regressor import TabularFDARegressor
-from ._features.embeddings import Embedding, LinearMap, RayNetwork
-from ._model.drift import Change, drift_table, number_change, table_changes
-from ._model.evidence import contest, evidence
-from ._model.importance import column_importance
+from ._chunks import Array
+from ._model.drift import drift_table
 from ._model.report import Table
-from ._pipelines import Chain, fitted_chain
-from ._plan import Effort
-from .theory._network import Network
+from ._pipelines import fitted_chain
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5
-_Tabular = TabularFDA | TabularFDARegressor
-
-
-def _explained(model: Any) -> Embedding:
-    return (
-        model._model.predictor if isinstance(model, TabularFDARegressor) else model._model.embedding
-    )
-
-
-def _column_importance(model: _Tabular, X: Any) -> Array:
-    features = model.encoder_._features(X)
-    n_rows = len(features)
-    if n_rows < 2:
-        raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
-    fitted = _explained(model), model.encoder_._encoding
-    return column_importance(*fitted, features, np.ones(n_rows), n_rows)
-
-
-def _feature_importance(model: Discriminant[Any], X: Any) -> Array:
-    embedding = model._model.embedding
-    X = model._new_rows(X).X if isinstance(model, PatchFDA) else model._new_rows(X)
-    if X.shape[0] < 2:
-        raise ValueError("Importance needs at least two rows, to measure the columns' spread.")
-    origin = dense(X[:1])
-    sums = np.zeros((3, X.shape[1]))
-    for part in slices(X.shape[0], max(X.shape[1], Effort().most_gates)):
-        rows = dense(X[part])
-        sums[0] += np.sum(rows - origin, axis=0)
-        sums[1] += np.sum((rows - origin) ** 2, axis=0)
-        sums[2] += sum(np.sum(gradient**2, axis=0) for gradient in embedding.gradients(rows))
-    importance = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / X.shape[0], 0) * sums[2])
-    return model._by_column(importance / (importance.sum() or 1))
-
-
 def input_importance(model: BaseEstimator, X: Any) -> Array:
     """Each feature's share of the embedding's sensitivity, from its gradients.
 
@@ -79,65 +35,9 @@ def input_importance(model: BaseEstimator, X: Any) -> Array:
         one for each feature that reaches its last step.
     """
     chain = fitted_chain(model, numbers=True)
-    measure = _column_importance if isinstance(chain.last, _Tabular) else _feature_importance
-    return chain.by_input(measure(chain.last, chain.inputs(X)))
+    return chain.by_input(chain.reader.importance(chain.model, chain.inputs(X)))
 
-# %% ../nbs/engine/inspection.ipynb #aa0fefd7
-def _average_slopes(network: Network, X: Array, baseline: Array) -> Array:
-    """Of each neuron, on the way from the baseline to each row."""
-    start = (baseline - network.center) @ network.w1 + network.b1
-    end = (X - network.center) @ network.w1 + network.b1
-    if network.activation == "poly":
-        a, b, _ = network.poly_coef
-        return a * (start + end) + b
-    lengths = np.abs(start) + np.abs(end)
-    return (np.maximum(start, 0) + np.maximum(end, 0)) / np.where(lengths > 0, lengths, 1)
-
-
-def _evidence(chain: Chain, X: Any, baseline: Any, target: Any) -> Any:
-    network = chain.last._model.embedding
-    signals = chain.last._new_rows(chain.inputs(X))
-    Z = network(signals)
-    towards = contest(chain.last._weighted_rule(), chain.last.classes_, Z, 0 * Z[:1], target)[2]
-    found = evidence(network, signals, towards)
-    if baseline is None:
-        return found if signals.frame.ragged else np.array(found)
-    origin = chain.last._new_rows(chain.inputs(baseline))
-    if origin.shape[0] != 1 or origin.frame != signals.frame:
-        raise ValueError("baseline must be one row like X[:1], and all rows of X of its length.")
-    return np.subtract(found, evidence(network, origin[np.zeros(len(Z), int)], towards))
-
-
-def _attributions(model: Any, X: Matrix, baseline: Array, target: Any) -> Array:
-    embedding = _explained(model)
-    network = None if isinstance(embedding, LinearMap) else cast(RayNetwork, embedding).plain
-    start = embedding(baseline)
-    out = np.empty(X.shape)
-    for part in slices(X.shape[0], max(X.shape[1], network.n_neurons if network else 0)):
-        rows = dense(X[part])
-        if isinstance(model, TabularFDARegressor):
-            towards = np.full((len(rows), 1), model._model.scale.deviation)
-        else:
-            rule = model._weighted_rule()
-            towards = contest(rule, model.classes_, embedding(rows), start, target)[2]
-        if network is None:
-            slopes = towards @ cast(LinearMap, embedding).weights.T
-        else:
-            by_neuron = towards @ network.w2.T * _average_slopes(network, rows, baseline)
-            slopes = by_neuron @ network.w1.T
-        out[part] = (rows - baseline) * slopes
-    return out
-
-
-def _features(chain: Chain, X: Any) -> Matrix:
-    """The checked rows that the model's weights act on."""
-    model = chain.last
-    X = chain.inputs(X)
-    if isinstance(model, _Tabular):
-        return model.encoder_._features(X)
-    return model._new_rows(X)
-
-
+# %% ../nbs/engine/inspection.ipynb #5848aee1
 def attributions(
     model: BaseEstimator, X: Any, *, baseline: Any = None, target: Any = None
 ) -> Array:
@@ -172,44 +72,12 @@ def attributions(
         In nats. The columns are those of `input_importance`.
     """
     chain = fitted_chain(model, numbers=True)
-    last = chain.last
-    if isinstance(last, PatchFDA):
-        return _evidence(chain, X, baseline, target)
-    if isinstance(last, TabularFDARegressor) and target is not None:
-        raise ValueError("A regressor has no classes, so it takes no target.")
-    if baseline is None and isinstance(last, TabularFDARegressor):
-        origin = last._model.statistics.mean[None]
-    elif baseline is None:
-        origin = last.mean_[None] if hasattr(last, "mean_") else last._statistics.mean[None]
-    else:
-        try:
-            origin = dense(_features(chain, baseline))
-        except ValueError as error:
-            raise ValueError(f"baseline must be one row like X[:1]. {error}") from error
-    if len(origin) != 1:
-        raise ValueError(f"baseline must be one row, got {len(origin)}.")
-    found = _attributions(last, _features(chain, X), origin, target)
-    if isinstance(last, _Tabular):
-        by_column = np.zeros((len(found), last.n_features_in_))
-        for part, span in last.encoder_._encoding.spans():
-            by_column[:, part.column] += found[:, span].sum(axis=1)
-        return chain.by_input(by_column)
-    return chain.by_input(last._by_column(found))
+    baseline = None if baseline is None else chain.inputs(baseline)
+    classes = getattr(chain.last, "classes_", np.empty(0))
+    found = chain.reader.attributions(chain.model, chain.inputs(X), baseline, classes, target)
+    return chain.by_input(found)
 
 # %% ../nbs/engine/inspection.ipynb #323af0dc
-def _number_changes(model: Discriminant[Any], X: Any) -> list[Change]:
-    statistics = model._statistics
-    if statistics.ranges is None:
-        raise NeedsRefit
-    if model._indicators:
-        X = model._new_rows(X)
-    else:
-        X = validate_data(model, X, reset=False, accept_sparse="csc", ensure_all_finite=False)
-    trained = zip(statistics.mean, statistics.deviations, statistics.ranges.T, strict=True)
-    columns = (each for part in slices(*X.shape[::-1]) for each in dense(X[:, part]).T)
-    return [number_change(values, *old) for values, old in zip(columns, trained, strict=True)]
-
-
 def drift(model: BaseEstimator, X: Any) -> Table:
     """Compare each column of new rows with the training rows, and list the most changed first.
 
@@ -232,13 +100,4 @@ def drift(model: BaseEstimator, X: Any) -> Table:
         share of ``training_gaps``.
     """
     chain = fitted_chain(model, numbers=True)
-    last = chain.last
-    if isinstance(last, PatchFDA):
-        raise ValueError("drift compares columns, which series and images do not have.")
-    if not isinstance(last, _Tabular):
-        return drift_table(_number_changes(last, chain.inputs(X)), chain.feature_names())
-    encoder = last.encoder_
-    statistics = last._model.statistics
-    n_trained = statistics.sizes.sum() if statistics else np.inf
-    changes = table_changes(encoder._encoding, encoder._table(chain.inputs(X)), n_trained)
-    return drift_table(changes, encoder._column_names(chain.traced_names))
+    return drift_table(*chain.reader.changes(chain.model, chain.inputs(X), chain.names))

@@ -28,7 +28,7 @@ def account(model, field, column=0):
 def read(cells, **settings):
     """The column as the model sees it, after a fit on enough repeats of these cells."""
     X = beside_noise(np.resize(np.array(cells, object), N))
-    return fitted(X, **settings).encoder_._columns(X[: len(cells)])[0]
+    return fitted(X, **settings)._reader.columns(X[: len(cells)])[0]
 
 
 @pytest.mark.parametrize(

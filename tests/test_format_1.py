@@ -9,7 +9,7 @@ import pytest
 from helpers import assert_close
 
 import nfda
-from nfda._estimators import loading
+from nfda._estimators.base import Estimator
 from nfda._io import format as file_format
 
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -86,6 +86,8 @@ def test_every_stored_fact_is_an_attribute(path):
         assert asdict(model.certificate_) | {"record": "Certificate"} == facts.pop("certificate")
     if "loadings" in facts:
         assert np.array_equal(model.get_support(), facts.pop("loadings").any(axis=1))
+    if "solver" in facts:
+        assert model._model.solver == facts.pop("solver")
     assert {"beta", "alpha"} & set(facts)
     for name, value in facts.items():
         np.testing.assert_array_equal(getattr(model, RENAMED.get(name, f"{name}_")), value, name)
@@ -111,7 +113,10 @@ def test_a_stream_solves_to_the_model_that_it_holds(name):
 
 @each_file
 def test_class_names_play_no_part(path, tmp_path):
-    kinds = [*loading.ESTIMATORS, *(layout.kind for layout in file_format.LAYOUTS.values())]
+    kinds = [
+        *Estimator._by_saved_name.values(),
+        *(layout.kind for layout in file_format.LAYOUTS.values()),
+    ]
     try:
         for kind in kinds:
             kind.__name__ = "Renamed"

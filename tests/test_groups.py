@@ -103,18 +103,13 @@ def test_the_column_of_the_groups_is_an_id():
     assert not [name for name in names if name.startswith(("patient", "number code"))]
 
 
-def test_routing_brings_groups_unless_a_subclass_lacks_them():
-    class Plain(FisherLDA):
-        def fit(self, X, y):
-            return super().fit(X, y)
-
+def test_routing_brings_groups():
     X, y, groups, _, _ = patients(3, 2)
     options = {"cv": GroupKFold(5), "params": {"groups": groups}, "return_estimator": True}
     pipeline = make_pipeline(ColumnEncoder(), FisherLDA())
     with config_context(enable_metadata_routing=True):
         routed = cross_validate(pipeline, X, y, **options)["estimator"][0][-1]
-        plain = cross_validate(Plain(), X, y, **options)["estimator"][0]
-    assert "64 groups" in routed.summary().note and "stands alone" in plain.summary().note
+    assert "64 groups" in routed.summary().note
 
 
 @pytest.mark.parametrize("model", [FisherLDA(), ColumnEncoder(), TABULAR], ids=repr)

@@ -38,9 +38,9 @@ def test_refusal_comes_before_any_pass(settings, advice, rng, monkeypatch):
 def test_auto_falls_back_to_cg_on_a_small_machine(rng, monkeypatch):
     X = rng.normal(size=(2500, 30))
     y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=200, random_state=0)
-    assert model.fit(X, y).solver_ == "dual"
+    assert model.fit(X, y).plan_.solver == "dual"
     monkeypatch.setattr(_budgets, "memory_limit", lambda: 1e8)
-    assert model.fit(X, y).solver_ == "cg"
+    assert model.fit(X, y).plan_.solver == "cg"
     assert_certified(model)
 
 

@@ -45,6 +45,12 @@ def test_nor_do_those_that_the_sample_misses(holder, rng):
     assert_same_axis(FisherLDA().partial_fit(holder(X), y), reference, X[3:])
 
 
+def test_a_stream_that_set_rows_aside_is_saved(rng, tmp_path):
+    X, y = spoilt(rng)
+    FisherLDA().partial_fit(X, y).save(tmp_path / "model.npz")
+    assert_same_axis(nfda.load(tmp_path / "model.npz"), FisherLDA().fit(X[3:], y[3:]), X[3:])
+
+
 @pytest.mark.parametrize("n_features", [40, 400])
 def test_nor_do_trials_with_artefacts(n_features, rng):
     y = np.arange(300) % 2

@@ -44,7 +44,10 @@ def test_a_plan_is_shown_and_saved(blobs, tmp_path):
         assert nfda.load(tmp_path / "model.npz").plan_ == model.plan_
         assert " ".join(repr(model.plan_).split()) in " ".join(str(model.summary()).split())
     network = model.estimator_
-    assert (model.plan_.n_gates, model.plan_.solver) == (network.gates_.shape[1], network.solver_)
+    assert (model.plan_.n_gates, model.plan_.solver) == (
+        network.gates_.shape[1],
+        network.plan_.solver,
+    )
     assert not hasattr(TabularFDA(SparseLDA()).fit(*blobs[:2]), "plan_")
 
 

@@ -106,7 +106,7 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
 def test_the_certificate_is_the_cost_of_the_predictions(fitted):
     model, X, y = fitted
     inner = model._model
-    unclipped = inner.scale.restored(inner.predictor(model.encoder_.transform(X))[:, 0])
+    unclipped = inner.scale.restored(inner.explained(model.encoder_.transform(X))[:, 0])
     weights = inner.network.weights[:, -1]
     cost = np.mean((unclipped - y) ** 2) / y.var() + model.beta_ * np.sum(weights**2) / len(y)
     assert_close([model.certificate_.objective, model.certificate_.lower_bound], [cost] * 2)

@@ -34,7 +34,7 @@ def test_selecting_nothing(model, genes):
     X, y = genes
     with pytest.warns(UserWarning, match="selects no feature"):
         empty = type(model)(**model.get_params() | {"alpha": 100.0}).fit(X, y)
-    assert np.all(empty.predict(X) == 1) and empty.ranked_features() == []
+    assert np.all(empty.predict(X) == 1) and not empty.get_support().any()
     assert_close(empty.predict_proba(X[:1])[0], np.bincount(y) / len(y))
 
 
@@ -66,7 +66,7 @@ def test_features_are_ranked_by_name(rng):
     X["gene7"] += 4 * y
     X["gene150"] += 2.5 * y
     model = SparseLDA(max_features=2).fit(X, y)
-    assert [name for name, _ in model.ranked_features()] == ["gene7", "gene150"]
+    assert model.feature_table()["feature"].tolist() == ["gene7", "gene150"]
     assert model.get_support(indices=True).tolist() == [7, 150]
 
 

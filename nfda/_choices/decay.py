@@ -4,7 +4,7 @@ r"""Follow $\lambda$ down on part of the rows, and stop when the others no longe
 
 # %% auto #0
 __all__ = ['WIDER', 'LEAST_NEURONS', 'PATH_ROWS', 'LEAST_HELD_ROWS', 'PATH_STEPS', 'SETTLING_STEPS', 'PATH_LENGTH', 'PATH_SLACK',
-           'PATIENCE', 'TOP_STEPS', 'sliding_width', 'DecayRows', 'held_out_weights', 'Decay', 'choose_decay']
+           'TOP_STEPS', 'sliding_width', 'DecayRows', 'held_out_weights', 'Decay', 'choose_decay']
 
 # %% ../../nbs/engine/choices/decay.ipynb #6613a367
 from dataclasses import dataclass
@@ -126,7 +126,6 @@ PATH_STEPS = 30  # evaluations for each lambda: the next one carries on from the
 SETTLING_STEPS = 90  # at the chosen lambda, and again once the held-out rows are back
 PATH_LENGTH = 12  # half decades: below that float32 cannot see the penalty
 PATH_SLACK = 0.04  # of the loss left or removed, if less: a smaller gain is within the noise
-PATIENCE = 3  # steps without such a gain: the loss can rest while the network is still linear
 TOP_STEPS = 3  # of the path, where a network has few neurons and is close to a line
 
 
@@ -185,7 +184,7 @@ def choose_decay(
         slack = PATH_SLACK * min(losses[chosen], abs(1 - losses[chosen]))
         if weight_decay != "auto" or losses[-1] <= losses[chosen] - slack or not step:
             chosen = step
-        elif step - chosen >= PATIENCE or losses[-1] > (1 + PATH_SLACK) * losses[chosen]:
+        elif losses[-1] > (1 + PATH_SLACK) * losses[chosen]:
             break
 
     wide = table.summary.n_draws < FAIR_SAMPLE * table.inputs.shape[1]

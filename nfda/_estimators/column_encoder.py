@@ -6,7 +6,7 @@
 __all__ = ['table_rows', 'ColumnEncoder', 'encoder_for']
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #9a0ac596
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self, cast
@@ -20,11 +20,10 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_choice, check_class_count
 from .._choices.encoding import fit_encoding
 from .._choices.kinds import KINDS, typed_columns
-from .._chunks import Array, slices
-from .._data.columns import Column, as_table, read_columns
-from .._data.findings import NEEDS_NO_WARNING, ROUNDED
-from .._data.names import chosen_columns, column_labels, in_order, is_auto, validate_data
-from .._data.records import Records, if_short
+from .._chunks import Array
+from .._data.columns import as_table, read_columns
+from .._data.findings import NEEDS_NO_WARNING
+from .._data.names import chosen_columns, column_labels, is_auto, validate_data
 from .._data.rows import ArrayRows
 from .._data.summary import warn_of
 from nfda._estimators.base import (
@@ -34,6 +33,7 @@ from nfda._estimators.base import (
     labelled_rows,
     saved_attributes,
 )
+from .table_reader import TableReader
 from .._features.encoding import Encoding
 from .._fit import Data
 from .._io.format import Saved
@@ -43,14 +43,6 @@ from .._progress import Progress
 from ..theory._labels import check_labels, merged_labels, warn_of_case
 
 # %% ../../nbs/engine/estimators/column_encoder.ipynb #aa2eb67e
-def _warn_of_new_rows(encoding: Encoding, columns: Sequence[Column], names: list[Any]) -> None:
-    rounded = np.zeros(len(columns), bool)
-    for slots in (lookup.slots for lookup in encoding.lookups if lookup.slots.categorical):
-        column = columns[slots.column]
-        rounded[slots.column] = column.rounded and encoding.findings.get(slots.column) != ROUNDED
-    warn_of(ROUNDED, rounded, names)
-
-
 def _numeric(labels: list[Any]) -> list[Any]:
     return labels if all(isinstance(label, Real) for label in labels) else []
 
@@ -167,7 +159,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
         findings = np.array([encoding.findings.get(j, "") for j in range(len(columns))])
         for finding in dict.fromkeys(encoding.findings.values()):
             if finding not in NEEDS_NO_WARNING:
-                warn_of(finding, findings == finding, self._labels)
+                warn_of(finding, findings == finding, self._reader.labels)
         sources = encoding.owners
         return Data(rows.encoded(*encoded), labels, sources, len(columns), encoded.grouping.groups)
 
@@ -193,40 +185,9 @@ class ColumnEncoder(TransformerMixin, Estimator):
         return wanted.tolist()
 
     @property
-    def _labels(self) -> list[Any]:
-        return list(getattr(self, "feature_names_in_", self._encoding.numeric_labels))
-
-    def _table(self, X: Any) -> Any:
-        """With the columns of training, in their order."""
+    def _reader(self) -> TableReader:
         check_is_fitted(self)
-        labels = self._labels
-        unused = {labels[j] for j in self._encoding.unused} if labels else set()
-        if hasattr(self, "feature_names_in_"):
-            short = if_short(X, self._encoding.has_codes)
-            if isinstance(short, Records) and set(labels) - unused <= set(short.labels):
-                X = short  # otherwise scikit-learn words the refusal
-        table = in_order(as_table(X), labels, unused)
-        validate_data(self, table, reset=False, skip_check_array=True)
-        return table
-
-    def _columns(self, X: Any) -> list[Column]:
-        table = self._table(X)
-        return self._encoding.read(table)
-
-    def _positions(self, X: Any) -> Array:
-        columns = self._columns(X)
-        positions = self._encoding.positions(columns)
-        _warn_of_new_rows(self._encoding, columns, self._labels)
-        return positions
-
-    def _chunks(self, X: Any) -> Iterator[Array]:
-        """The features, a few thousand rows at a time."""
-        positions = self._positions(X)
-        return (self._encoding(positions[rows]) for rows in slices(len(positions), 1))
-
-    def _features(self, X: Any) -> Array:
-        positions = self._positions(X)
-        return self._encoding(positions)
+        return TableReader(self, self._encoding)
 
     def transform(self, X: Any) -> Array:
         """Encode rows. An unseen level, or a first gap, is read as a typical cell.
@@ -242,7 +203,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
         -------
         ndarray of shape (n_samples, n_encoded_features)
         """
-        return self._features(X)
+        return self._reader.features(X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Names such as ``"age ramp 2"``, ``"job=clerk"``, ``"age is missing"``, ``"age shape 1"``.
@@ -255,13 +216,10 @@ class ColumnEncoder(TransformerMixin, Estimator):
         -------
         ndarray of str, of shape (n_encoded_features,)
         """
-        names = self._column_names(input_features)
-        found = [
-            " ".join(filter(None, [str(names[part.column]), part.aspect])) + label
-            for part, _ in self._encoding.spans()
-            for label in part.labels
-        ]
-        return np.array(found, object)
+        check_is_fitted(self)
+        return self._reader.feature_names(
+            OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        )
 
     def summary(self, feature_names: ArrayLike | None = None) -> Table:
         """How each column was read, or why it was not used.
@@ -278,11 +236,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
             anything doubtful, such as stray cells. It prints as a table, and
             ``pandas.DataFrame(table)`` converts it.
         """
-        check_is_fitted(self)
-        return column_table(self._encoding, self._column_names(feature_names))
-
-    def _column_names(self, input_features: ArrayLike | None = None) -> Array:
-        return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return column_table(self._reader.encoding, self._reader.column_names(feature_names))
 
     def _saved(self) -> Saved:
         check_is_fitted(self)

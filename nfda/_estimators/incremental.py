@@ -9,6 +9,7 @@ __all__ = ['M', 'F', 'TooFewClasses', 'NeedsRows', 'Incremental']
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -23,7 +24,8 @@ from .._data.summary import Summary, summarise, warn_about_columns
 from .base import Penalised, all_or_nothing, is_balanced
 from .._features.lift import Lift
 from .._fit import Data
-from .._io.format import Saved, State
+from .._io.format import Saved
+from .._io.older import State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
 from .._solvers.ridge.streams import Stream, stream_of
 from ..theory._labels import check_labels, merged_labels, warn_of_case
@@ -148,6 +150,7 @@ class Incremental(Penalised[M]):
             raise
         compute = self._compute(Data(rows, device=device_of(X)))
         rows, summary = self._trusted(rows, summarise(rows))
+        summary = replace(summary, given=None)  # a stream decides its units when it is solved
         lift = self._continued_lift(rows, summary)
         declared = classes is not None or bool(earlier and earlier.declared)
         self.classes_ = _all_classes(rows.classes if declared else rows.labels, classes, earlier)

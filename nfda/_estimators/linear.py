@@ -6,7 +6,7 @@
 __all__ = ['L', 'LinearDiscriminant']
 
 # %% ../../nbs/engine/estimators/linear.ipynb #5edaf8cf
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from .._checks import LINEAR_CLASS_ARRAYS
 from .._chunks import Array
 from .base import Discriminant
 from .._model.records import LinearModel
+from .._model.rule import LinearRule
 
 # %% ../../nbs/engine/estimators/linear.ipynb #e066e47d
 L = TypeVar("L", bound=LinearModel)
@@ -44,7 +45,7 @@ class LinearDiscriminant(Discriminant[L]):
 
     def _logits(self) -> tuple[Array, Array]:
         """The (K, d) slopes and (K,) intercepts of the classes' logits."""
-        rule = self._weighted_rule()
+        rule = cast(LinearRule, self._model.rule)
         weights = (rule.weights - (rule.weights @ rule.priors)[:, None]) * (rule.priors > 0)
         slopes = weights.T @ self.components_
         with np.errstate(divide="ignore"):

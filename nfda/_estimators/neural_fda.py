@@ -119,7 +119,6 @@ class NeuralFDA(Incremental[NetworkModel]):
         The penalties tried and their estimated errors, if ``beta="auto"``.
     plan_ : object
         What "auto" chose, with ``n_gates`` and ``solver``. It prints as a line.
-    solver_ : str
     n_iter_ : int
         Steps of "cg", or 1 for a direct solver.
     means_ : ndarray of shape (n_classes, n_features)
@@ -233,10 +232,6 @@ class NeuralFDA(Incremental[NetworkModel]):
     @property
     def gates_(self) -> Array | None:
         return self._model.gates
-
-    @property
-    def solver_(self) -> str:
-        return self._model.solver
 
     @property
     def n_iter_(self) -> int:

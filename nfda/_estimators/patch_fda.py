@@ -6,20 +6,14 @@
 __all__ = ['IMAGE_PATCH_SIZE', 'SignalData', 'PatchFDA', 'SeriesFDA', 'ImageFDA']
 
 # %% ../../nbs/engine/estimators/patch_fda.ipynb #eec15907
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
-
-if TYPE_CHECKING:
-    from onnx import ModelProto
-from dataclasses import dataclass
-from typing import cast
 
 from nfda._checks import (
     ClassWeight,
@@ -30,19 +24,18 @@ from nfda._checks import (
     seed_of,
 )
 from .._choices.patches import PatchChooser, Recipe
-from .._chunks import Array
 from .._compute import compute_for, device_of
 from .._data.recordings import is_nested
 from .._data.signals import Frame, Signals, read_images, read_series
-from .base import Penalised, finished
+from .base import Penalised
+from .readers import Reader
+from .signal_reader import SignalReader
 from .._features.convolutions import PatchNetwork
 from .._fit import Data, Options, fit_network
-from .._io.onnx_patches import patches_to_onnx
 from .._model.certificate import Certificate
 from .._model.classification import Classification
 from .._model.decisions import Costs
-from .._model.records import Model, NetworkModel
-from .._model.statistics import Statistics
+from .._model.records import NetworkModel
 
 # %% ../../nbs/engine/estimators/patch_fda.ipynb #5bf1c16d
 @dataclass(frozen=True, kw_only=True)
@@ -82,17 +75,12 @@ class PatchFDA(Penalised[NetworkModel]):
         compute = compute_for(data.device if self.device is None else self.device, None)
         options = Options(type(self).__name__, self.verbose, self.beta, seed, compute)
         model = fit_network(data, chooser, task, options)
-        statistics = cast(Statistics, model.statistics).of_first(self.n_features_in_)  # no lengths
+        statistics = model.statistics.of_first(self.n_features_in_)  # no lengths
         self._fitted = self._for_every_label(replace(model, statistics=statistics), classes)
 
-    def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
-        return finished(self._model, finish, self._new_rows(X))  # which loads a Dask array
-
-    def _new_rows(self, X: Any) -> Signals:
-        network = cast(PatchNetwork, self._model.embedding)
-        if (hasattr(X, "columns") and not is_nested(X)) or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        return network.read(X)
+    @property
+    def _reader(self) -> Reader:
+        return SignalReader(self, cast(PatchNetwork, self._model.embedding))
 
     @property
     def network_(self) -> PatchNetwork:
@@ -101,22 +89,6 @@ class PatchFDA(Penalised[NetworkModel]):
     @property
     def certificate_(self) -> Certificate:
         return self._model.certificate
-
-    def to_onnx(self, dtype: DTypeLike = np.float32) -> "ModelProto":
-        """Export the fitted model, with ``Conv`` operators. Needs the ``onnx`` package.
-
-        Parameters
-        ----------
-        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-            The type of the input ``X``, which is laid out as in training. The convolutions are
-            in float32 either way.
-
-        Returns
-        -------
-        onnx.ModelProto
-            With outputs ``embedding``, ``probabilities`` and ``label``.
-        """
-        return patches_to_onnx(self._model, self._answers, dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,12 +6,12 @@
 __all__ = ['TabularFDA']
 
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #fcb99c86
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -32,31 +32,27 @@ from nfda._estimators.base import (
 )
 from .column_encoder import encoder_for, table_rows
 from .neural_fda import NeuralFDA
-from .sparse_base import SparseDiscriminant, stability_column
+from .table_reader import TableReader
 from .._fit import Data
 from .._io.format import Saved
-from .._io.onnx_columns import table_to_onnx
+from .._io.older import required
+from .._model.accounts import on_encoded_rows, with_relevance
 from .._model.certificate import Certificate, DualityCertificate
-from .._model.records import Model
-from .._model.report import Report, Table
+from .._model.cloud import Cloud
+from .._model.decisions import Costs, cost_matrix
+from .._model.importance import relevance
+from .._model.records import ClassModel
+from .._model.report import Report, Table, stability_column
 from .._model.statistics import Statistics
 from .._plan import Plan
 from .._progress import progress_bar
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
-from .base import NeedsRefit, finished
-from .._model.accounts import on_encoded_rows, with_relevance
-from .._model.cloud import Cloud
-from .._model.decisions import Costs, cost_matrix
-from .._model.importance import relevance
-
 # %% ../../nbs/engine/estimators/tabular_fda.ipynb #047a7bc7
 def _selects(model: "TabularFDA") -> bool:
-    return isinstance(getattr(model, "estimator_", model.estimator), SparseDiscriminant)
+    return hasattr(getattr(model, "estimator_", model.estimator), "get_support")
 
 
-class TabularFDA(Discriminant[Model]):
+class TabularFDA(Discriminant[ClassModel]):
     """Discriminant analysis for a table as it comes: categories, text, dates and gaps.
 
     Fits a `ColumnEncoder`, and then an estimator on its features.
@@ -184,7 +180,7 @@ class TabularFDA(Discriminant[Model]):
     def _fit(self, data: Data) -> None:
         self.estimator_ = self._new_estimator()._fit_encoded(data)
         self._relevance = relevance(
-            self._model.embedding, self.encoder_._encoding, cast(ArrayRows, data.rows)
+            self._model.embedding, self._reader.encoding, cast(ArrayRows, data.rows)
         )
 
     @property
@@ -195,9 +191,7 @@ class TabularFDA(Discriminant[Model]):
     @property
     def relevance_(self) -> Array:
         check_is_fitted(self)
-        if not hasattr(self, "_relevance"):
-            raise NeedsRefit
-        return self._relevance
+        return required(self._relevance)
 
     @property
     def plan_(self) -> Plan:
@@ -205,7 +199,7 @@ class TabularFDA(Discriminant[Model]):
         return self.estimator_.plan_
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> ClassModel:
         check_is_fitted(self)
         return self.estimator_._model
 
@@ -213,16 +207,16 @@ class TabularFDA(Discriminant[Model]):
     def certificate_(self) -> Certificate | DualityCertificate:
         check_is_fitted(self)
         certificate: Certificate | DualityCertificate = self.estimator_.certificate_
-        return on_encoded_rows(certificate, self.encoder_._encoding)
+        return on_encoded_rows(certificate, self._reader.encoding)
 
     @property
     def _statistics(self) -> Statistics:
         return replace(super()._statistics, tested_rank=0)  # the encoder has seen the labels
 
-    def _feature_names(self, given: ArrayLike | None = None) -> Array:
+    @property
+    def _reader(self) -> TableReader:
         check_is_fitted(self)
-        names = None if given is None else np.asarray(given, dtype=object)
-        return self.encoder_.get_feature_names_out(names)
+        return self.encoder_._reader
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
         report = super().summary(feature_names)
@@ -245,7 +239,7 @@ class TabularFDA(Discriminant[Model]):
         ndarray of shape (n_features,), or (n_selected,) for indices
         """
         check_is_fitted(self)
-        selected = self.encoder_._encoding.owners[self.estimator_.get_support()]
+        selected = self._reader.source_columns[self.estimator_.get_support()]
         mask = np.isin(np.arange(self.n_features_in_), selected)
         return np.flatnonzero(mask) if indices else mask
 
@@ -273,10 +267,10 @@ class TabularFDA(Discriminant[Model]):
             ``stability`` is given, and ``covariate`` if there are any. A column may act both ways,
             so it has no one weight: see `nfda.plots.plot_shapes`.
         """
-        encoded = self._feature_names(feature_names)
-        names = self.encoder_._column_names(feature_names)
+        encoded = self._reader.feature_names(feature_names)
+        names = self._reader.column_names(feature_names)
         importances = self.estimator_.feature_importances_
-        owned = self.encoder_._encoding.owners == np.arange(len(names))[:, None]
+        owned = self._reader.source_columns == np.arange(len(names))[:, None]
         table = Table(feature=names, column=np.arange(len(names)), importance=owned @ importances)
         table["strongest"] = encoded[np.argmax(owned * importances, axis=1)]
         if stability is not None:
@@ -286,18 +280,10 @@ class TabularFDA(Discriminant[Model]):
         rows = np.argsort(-table["importance"], kind="stable")[: self.get_support().sum()]
         return Table({name: column[rows] for name, column in table.items()})
 
-    def _new_rows(self, X: Any) -> Array:
-        return self.encoder_._features(X)
-
     @property
     def _inputs_cloud(self) -> Cloud:
         check_is_fitted(self)
         return self.estimator_._inputs_cloud
-
-    def _apply(self, finish: Callable[[Model, Array], Array], X: Any) -> Array:
-        model = self._model
-        chunks = self.encoder_._chunks(X)
-        return np.concatenate([finished(model, finish, features) for features in chunks])
 
     def _saved(self) -> Saved:
         check_is_fitted(self)
@@ -309,36 +295,8 @@ class TabularFDA(Discriminant[Model]):
             )
         check_savable(self.estimator_)
         parts = {"encoder_": self.encoder_._saved(), "estimator_": self.estimator_._saved()}
-        attributes = saved_attributes(self) | parts
-        if hasattr(self, "relevance_"):
-            attributes["_relevance"] = self._relevance
+        attributes = saved_attributes(self) | parts | {"_relevance": self._relevance}
         return Saved(self._saved_as, parameters, None, None, attributes)
-
-    def to_onnx(self, dtype: DTypeLike = np.float32) -> "ModelProto":
-        """Export the fitted model, from the raw columns on. Needs the ``onnx`` package.
-
-        Parameters
-        ----------
-        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-            The type of the inputs that hold numbers. The graph computes in float64 either way.
-
-        Returns
-        -------
-        onnx.ModelProto
-            With an input of shape (n_samples, 1) for each column, under its name. A category
-            is a string, with "" for a gap. Numbers and dates that came as text must be given
-            parsed. Dates and durations are float64 seconds, counted for dates
-            from 1970 in UTC, with NaN for a gap as for numbers. A table of numbers with no names
-            has one input, ``X``. The outputs are ``embedding``, ``probabilities`` and ``label``.
-
-        Raises
-        ------
-        ValueError
-            If a column is read as words.
-        """
-        model = self._model
-        names = getattr(self, "feature_names_in_", None)
-        return table_to_onnx(self.encoder_._encoding, names, model, self._answers, dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@
 __all__ = ['TabularFDARegressor']
 
 # %% ../../nbs/engine/estimators/tabular_regressor.ipynb #2aa2173a
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -34,8 +34,9 @@ from .._data.groups import grouping_of
 from .._data.rows import ArrayRows
 from .base import all_or_nothing, saved_attributes
 from .column_encoder import encoder_for
+from .table_reader import TableReader
 from .._io.format import Saved
-from .._io.onnx_columns import numbers_to_onnx
+from .._io.onnx import NUMBER_OUTPUTS, regressor_graph
 from .._model.accounts import number_report, on_encoded_rows, with_relevance
 from .._model.certificate import DualityCertificate
 from .._model.importance import relevance
@@ -192,7 +193,7 @@ class TabularFDARegressor(
         model = fit_network(data, chooser_for(Settings(), data), task, options)
         statistics = replace(model.statistics, sizes=np.bincount(codes, weights))
         self._number_model = replace(model, statistics=statistics)
-        self._relevance = relevance(model.predictor, self.encoder_._encoding, encoded)
+        self._relevance = relevance(model.explained, self._reader.encoding, encoded)
         return self
 
     @property
@@ -200,8 +201,10 @@ class TabularFDARegressor(
         check_is_fitted(self)
         return self._number_model
 
-    def _run(self, function: Callable[[Array], Array], X: Any) -> Array:
-        return np.concatenate([function(features) for features in self.encoder_._chunks(X)])
+    @property
+    def _reader(self) -> TableReader:
+        check_is_fitted(self)
+        return self.encoder_._reader
 
     def predict(self, X: Any) -> Array:
         """The expected number for each row, held to the range of the training numbers.
@@ -215,7 +218,7 @@ class TabularFDARegressor(
         ndarray of shape (n_samples,)
         """
         model = self._model
-        return model.scale.predictions(self._run(model.predictor, X)[:, 0])
+        return model.scale.predictions(self._reader.apply(model.explained, X)[:, 0])
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Bounds that should hold this share of new rows' numbers. They always hold the prediction.
@@ -239,13 +242,13 @@ class TabularFDARegressor(
         quantiles = model.intervals.quantiles(coverage)
 
         def bounds(features: Array) -> Array:
-            centre = model.predictor(features)[:, 0]
+            centre = model.explained(features)[:, 0]
             reach = np.outer(quantiles, model.intervals.spreads(features, centre))
             low, high = model.scale.restored(centre + reach)
             predicted = model.scale.predictions(centre)
             return np.c_[np.clip(low, model.scale.floor, predicted), np.maximum(high, predicted)]
 
-        return self._run(bounds, X)
+        return self._reader.apply(bounds, X)
 
     def transform(self, X: Any) -> Array:
         """Embed rows on Fisher's axes for the slices of y. The top slice is positive on each.
@@ -258,7 +261,7 @@ class TabularFDARegressor(
         -------
         ndarray of shape (n_samples, n_components)
         """
-        return self._run(self._model.embedding, X)
+        return self._reader.apply(self._model.embedding, X)
 
     @property
     def _n_features_out(self) -> int:
@@ -271,7 +274,7 @@ class TabularFDARegressor(
 
     @property
     def certificate_(self) -> DualityCertificate:
-        return on_encoded_rows(self._model.certificate, self.encoder_._encoding)
+        return on_encoded_rows(self._model.certificate, self._reader.encoding)
 
     @property
     def plan_(self) -> Plan:
@@ -303,7 +306,7 @@ class TabularFDARegressor(
             As from `TabularFDA.summary`, with the slices of y for its ``classes``.
         """
         model = self._model
-        names = self.encoder_.get_feature_names_out(feature_names)
+        names = self._reader.feature_names(feature_names)
         found = number_report(model.statistics, model.scale, model.left_out_error, names)
         columns = with_relevance(self.encoder_.summary(feature_names), self.relevance_)
         return replace(found, columns=columns, plan=model.plan)
@@ -330,8 +333,9 @@ class TabularFDARegressor(
         """
         model = self._model
         check_coverage(coverage)
-        names = getattr(self, "feature_names_in_", None)
-        return numbers_to_onnx(self.encoder_._encoding, names, model, coverage, dtype)
+        return regressor_graph(
+            self._reader.graph(dtype, np.float64, NUMBER_OUTPUTS), model, coverage
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -42,7 +42,9 @@ SPLITTERS = (
 GENERATORS = {name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "Philox", "SFC64")}
 
 
-def encode(value: object, arrays: dict[str, Array], describe: Callable[[object], Record]) -> object:
+def encode(
+    value: object, arrays: dict[str, Array], describe: Callable[[object], Record | None]
+) -> object:
     """The JSON node for a value, whose arrays go into `arrays`. `describe` does the records."""
     inner = partial(encode, arrays=arrays, describe=describe)
     kind = type(value).__name__
@@ -71,7 +73,7 @@ def encode(value: object, arrays: dict[str, Array], describe: Callable[[object],
         arguments = {name: known[name] for name in signature(type(value)).parameters}
         return {"splitter": [kind, inner(arguments)]}
     record = describe(value)
-    return {"record": [record.name, inner(record.fields)]}
+    return record and {"record": [record.name, inner(record.fields)]}
 
 
 def decode(node: object, arrays: Mapping[str, Array]) -> Any:

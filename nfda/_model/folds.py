@@ -147,7 +147,8 @@ def search_path(
     if not held:
         warnings.warn("No fold can be scored, so alpha was not cross-validated.", stacklevel=2)
         blank = np.full(len(alphas), np.nan)
-        return method.select(design), _no_rows(design), Search(alphas, blank, blank)
+        search = Search(alphas, blank, blank, np.array([blank, blank]), blank)
+        return method.select(design), _no_rows(design), search
     losses, errors, *spreads = np.transpose(
         [_loss_and_error(rows, design.summary) for rows in held]
     )

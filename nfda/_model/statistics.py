@@ -6,7 +6,7 @@
 __all__ = ['RANGE_MARGIN', 'TOLERATED_COPIES', 'Statistics', 'describe', 'testable_rank']
 
 # %% ../../nbs/engine/model/statistics.ipynb #fe5c8760
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -34,8 +34,8 @@ class Statistics:
     separations: Array  # of every axis, kept or not
     structure: Array | None  # (d, L); a network's stream cannot know it
     tested_rank: int = 0  # the rank of X if Bartlett's test holds, and else 0
-    left_out: str = ""  # which rows were left out together; older files do not say
-    ranges: Array | None = None  # (2, d), from format 4 on
+    left_out: str = ""  # which rows were left out together
+    ranges: Array = field(kw_only=True)  # (2, d)
 
     @property
     def mean(self) -> Array:
@@ -53,7 +53,7 @@ class Statistics:
     def of_first(self, count: int) -> Self:
         """Without the features that only rode along in a fit."""
         structure = None if self.structure is None else self.structure[:count]
-        ranges = None if self.ranges is None else self.ranges[:, :count]
+        ranges = self.ranges[:, :count]
         columns = self.means[:, :count], self.deviations[:count]
         return replace(
             self, means=columns[0], deviations=columns[1], structure=structure, ranges=ranges
@@ -88,9 +88,11 @@ def describe(summary: Summary, outputs: Moments, axes: Array, products: Array | 
         sizes = np.outer(summary.deviation, spreads)
         structure = np.divide(products / total, sizes, out=np.zeros_like(sizes), where=sizes > 0)
     columns = summary.plain_counts, summary.means, summary.deviation
-    found = Statistics(*columns, embedded, separations, structure, left_out=summary.units.note)
     margin = RANGE_MARGIN * summary.deviation
-    return replace(found, ranges=np.array([summary.low - margin, summary.high + margin]))
+    ranges = np.array([summary.low - margin, summary.high + margin])
+    return Statistics(
+        *columns, embedded, separations, structure, 0, summary.units.note, ranges=ranges
+    )
 
 
 def testable_rank(summary: Summary, moments: Moments) -> int:

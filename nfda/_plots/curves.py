@@ -14,7 +14,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from .._checks import check_choice
-from .._estimators.base import NeedsRefit
 from .._pipelines import chain_of, fitted_chain
 from .style import COLORS, add_legend, axes_or_new, palette
 
@@ -103,12 +102,11 @@ def plot_tuning_curve(
     search = getattr(fitted, "search", None)
     if search is None or np.isnan(search.losses).all():
         raise ValueError("The tuning curve needs a SparseLDACV whose folds could be scored.")
-    if search.standard_errors is None:
-        raise NeedsRefit
     row = ["loss", "error"].index(metric)
+    bars = search.standard_errors[row]
     ax = axes_or_new(ax)
     means = [search.losses, search.errors][row]
-    ax.errorbar(search.alphas, means, search.standard_errors[row], fmt="o-", c=COLORS[0], capsize=2)
+    ax.errorbar(search.alphas, means, bars, fmt="o-", c=COLORS[0], capsize=2)
     chosen = ax.axvline(fitted.alpha, color=COLORS[-1], ls=":")
     ax.set(xscale="log", xlabel="alpha", ylabel=["held-out log loss", "held-out error rate"][row])
     ax.invert_xaxis()

@@ -24,9 +24,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from .._checks import check_choice
-from .._chunks import Array, dense
-from .._data.columns import NUMBERS
-from .._estimators.tabular_fda import TabularFDA
+from .._chunks import Array
 from .._fisher.moments import class_residuals
 from .._model.decisions import cheapest
 from .._pipelines import Chain, fitted_chain
@@ -229,31 +227,9 @@ def plot_embedding(
 GRID = 250  # points on a side of the shaded plane: about two pixels each
 
 
-def _has_two_numbers(chain: Chain) -> bool:
-    model = chain.last
-    if isinstance(model, TabularFDA):
-        encoding = model.encoder_._encoding
-        return (
-            list(encoding.kinds) == [NUMBERS] * 2
-            and not encoding.declared.any()
-            and not encoding.unused
-        )
-    return bool(model.n_features_in_ == 2)
-
-
-def _two_columns(model: Any, X: Any) -> Array:
-    if not isinstance(model, TabularFDA):
-        return dense(X)
-    columns = model.encoder_._columns(X)
-    return np.column_stack([column.values for column in columns])
-
-
-def _winners(model: Any, plane: Array, on_inputs: bool) -> Array:
-    if on_inputs and isinstance(model, TabularFDA):
-        encoding = model.encoder_._encoding
-        plane = encoding(encoding.positions(encoding.read(plane)))
-    fitted = model._model
-    return cheapest(fitted.rule(fitted.embedding(plane) if on_inputs else plane), model._costs)
+def _winners(chain: Chain, plane: Array, on_inputs: bool) -> Array:
+    Z = chain.model.embedding(chain.reader.of_points(plane)) if on_inputs else plane
+    return cheapest(chain.model.rule(Z), chain.last._costs)
 
 
 def plot_decision_regions(
@@ -285,8 +261,10 @@ def plot_decision_regions(
     chain = fitted_chain(model)
     X = chain.inputs(X)
     points = np.asarray(chain.last.transform(X))
-    if on_inputs := _has_two_numbers(chain):
-        points = _two_columns(chain.last, X)
+    inputs = chain.reader.plane(X)
+    on_inputs = inputs is not None
+    if inputs is not None:
+        points = inputs
         filled = ~np.isnan(points).any(axis=1)  # a row with a gap has no place in the plane
         if not filled.all():
             points = points[filled]
@@ -295,7 +273,7 @@ def plot_decision_regions(
         raise ValueError("Decision regions need two features, or a model with n_components=2.")
     ax = plot_embedding(points, y, class_names=class_names, ax=ax, shares=False)
     grid = np.meshgrid(np.linspace(*ax.get_xlim(), GRID), np.linspace(*ax.get_ylim(), GRID))
-    winners = _winners(chain.last, np.reshape(grid, (2, -1)).T, on_inputs)
+    winners = _winners(chain, np.reshape(grid, (2, -1)).T, on_inputs)
     shown = np.unique(merged_labels(np.asarray(y), chain.last.classes_)).tolist()
     color_of = dict(zip(shown, palette(len(shown)), strict=True))
     colors = [color_of.get(label, "white") for label in chain.last.classes_.tolist()]

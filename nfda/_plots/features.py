@@ -20,7 +20,6 @@ from sklearn.preprocessing import normalize
 from .._checks import check_number
 from .._chunks import Array
 from .._data.summary import MOST_NAMED
-from .._estimators.tabular_fda import TabularFDA
 from .._features.convolutions import PatchNetwork
 from .._model.records import CompactModel, LinearModel, SparseModel
 from .._model.report import marked_classes
@@ -46,7 +45,7 @@ def _strongest(sizes: Array, count: int) -> Array:
 
 def _marks(ax: Axes, model: Any, features: Array, class_names: Names) -> tuple[Array, Array]:
     """The colour of the class that each feature marks, and its fill: white if it is low there."""
-    if model._model.statistics is None:
+    if not model._model.statistics:
         return np.full(len(features), COLORS[-1]), np.full(len(features), COLORS[-1])
     marked, high = (each[features] for each in marked_classes(model._statistics))
     names = names_of(model.classes_, class_names)
@@ -247,8 +246,8 @@ def plot_neurons(
         ax.figure.colorbar(image, ax=ax, label="standardised weight, over the largest")
         ax.set(xlabel=kind, ylabel="feature")
         return ax
-    if isinstance(chain.last, TabularFDA):
-        raise ValueError("A TabularFDA's neurons act on encoded features; omit image_shape.")
+    if not chain.reader.keeps_columns:
+        raise ValueError("This model's neurons act on encoded features; omit image_shape.")
     height, width = image_shape
     if isinstance(chain.last._model, CompactModel):  # or pixels that hardly vary would rule it
         weights = weights * chain.last._statistics.deviations

@@ -16,21 +16,22 @@ from sklearn.base import BaseEstimator
 from .._checks import check_number
 from .._chunks import Array
 from .._data.signals import Signals
-from .._estimators.patch_fda import PatchFDA
+from .._estimators.signal_reader import SignalReader
 from .._features.convolutions import PatchNetwork
 from .._features.windows import Front, Stem, Window
-from .._model.evidence import contest, evidence
+from .._model.evidence import evidence
+from .._model.rule import contest
 from .._pipelines import fitted_chain
 from .style import COLORS, Names, axes_or_new, names_of, shortened
 
 # %% ../../nbs/engine/plots/patches.ipynb #f906f71e
-def _opened(model: BaseEstimator, X: Any) -> tuple[PatchFDA, Signals]:
+def _opened(model: BaseEstimator, X: Any) -> tuple[Any, Signals]:
     chain = fitted_chain(model)
-    if not isinstance(chain.last, PatchFDA):
+    if not isinstance(chain.reader, SignalReader):
         raise ValueError(
             "This needs a SeriesFDA or an ImageFDA; see plot_loadings or plot_neurons."
         )
-    return chain.last, chain.last._new_rows(chain.inputs(X))
+    return chain.last, chain.reader.features(chain.inputs(X))
 
 
 def _unit_range(values: Array) -> Array:
@@ -81,7 +82,7 @@ def plot_evidence(
     one = signals[row : row + 1]
     network = cast(PatchNetwork, last._model.embedding)
     Z = network(one)
-    own, rival, towards = contest(last._weighted_rule(), last.classes_, Z, 0 * Z, target)
+    own, rival, towards = contest(last._model.rule, last.classes_, Z, 0 * Z, target)
     [nats] = evidence(network, one, towards)
     grid = one.grid(np.arange(1))[:, 0]
     if one.frame.is_series:

@@ -13,14 +13,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.lines import Line2D
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, is_regressor
 
 from .._chunks import Array
 from .._data.columns import DATES, DURATIONS, ZONED_DATES
+from .._estimators.base import Estimator
 from .._estimators.column_encoder import ColumnEncoder
-from .._estimators.tabular_fda import TabularFDA
-from .._estimators.tabular_regressor import TabularFDARegressor
+from .._estimators.table_reader import TableReader
 from .._features.encoding import PERIODS, Lookup, level_name
 from .._pipelines import Chain, steps_of
 from .style import Names, add_legend, names_of, palette, shortened
@@ -79,9 +78,8 @@ def _draw_curve(ax: Axes, lookup: Lookup, effects: Array, colors: list[str], uni
 
 
 def _chosen_lookups(
-    encoder: ColumnEncoder, names: list[str], columns: Sequence[str | int] | int
+    lookups: list[Lookup], names: list[str], columns: Sequence[str | int] | int
 ) -> list[Lookup]:
-    lookups = encoder._encoding.lookups
     if isinstance(columns, int):
         shaped = [lookup for lookup in lookups if len(lookup.loadings)]
         shaped.sort(key=lambda lookup: -np.sum(lookup.shares @ lookup.effects**2))
@@ -122,18 +120,14 @@ def plot_shapes(
         One for each panel. Of two classes, only the second is drawn.
     """
     steps = steps_of(model)
-    places = [
-        i
-        for i, step in enumerate(steps)
-        if isinstance(step, TabularFDA | TabularFDARegressor | ColumnEncoder)
-    ]
+    places = [i for i, step in enumerate(steps) if isinstance(step, Estimator)]
+    places = [i for i in places if isinstance(steps[i]._reader, TableReader)]
     if not places:
         raise ValueError(f"Expected a TabularFDA or a ColumnEncoder, got {type(model).__name__}.")
     step = steps[places[0]]
-    check_is_fitted(step)
-    encoder = getattr(step, "encoder_", step)
-    titles = encoder._column_names(Chain(steps[: places[0]], step).traced_names).tolist()
-    lookups = _chosen_lookups(encoder, titles, columns)
+    reader = step._reader
+    titles = reader.column_names(Chain(steps[: places[0]], step).traced_names).tolist()
+    lookups = _chosen_lookups(reader.encoding.lookups, titles, columns)
     if not lookups:
         raise ValueError(f"columns={columns!r} leaves nothing to draw.")
     if axes is None:
@@ -144,10 +138,10 @@ def plot_shapes(
     panels = np.ravel(np.array(axes, object))[: len(lookups)]
     if len(panels) < len(lookups):
         raise ValueError(f"Got {len(panels)} axes for {len(lookups)} panels.")
-    of_number = isinstance(step, TabularFDARegressor)
+    of_number = is_regressor(step)
     factor = step._model.scale.deviation if of_number else 1
     unit = "change in y" if of_number else "change in probability"
-    names = ["y"] if of_number else names_of(encoder.classes_, class_names)
+    names = ["y"] if of_number else names_of(reader.estimator.classes_, class_names)
     drawn = [1] if len(names) == 2 else list(range(len(names)))
     colors = [palette(len(names))[k] for k in drawn]
     for ax, lookup in zip(panels, lookups, strict=True):
