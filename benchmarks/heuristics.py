@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 from wild import raw_split
 
 from nfda import CompactFDA, ImageFDA, NeuralFDA, SeriesFDA, TabularFDA
-from nfda._choices.gates import gaussian_gates
+from nfda._network.gates import gaussian_gates
 from nfda.datasets import load_dataset, make_spirals
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}
@@ -61,7 +61,9 @@ def images() -> Iterator[list[Any]]:
         yield train_test_split(X, y, train_size=0.3, stratify=y, random_state=0)
 
 
-def dense_gates(sample: Any, basis: Any, owners: Any, n_gates: int, seed: int) -> np.ndarray:
+def dense_gates(
+    sample: Any, basis: Any, source_columns: Any, n_gates: int, seed: int
+) -> np.ndarray:
     return gaussian_gates(sample, basis, n_gates, seed)
 
 
@@ -85,54 +87,56 @@ SUITES = {
 }
 SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     "`NeuralFDA`": {
-        "stretching useful columns": {"choices.metric.USEFUL_ERROR": 0},
-        "clipping wild cells": {"data.outliers.WILD_REACHES": 1e9},
-        "cutting far outputs": {"solvers.ridge.scores.FURTHEST_OUTPUT": 1e9},
+        "stretching useful columns": {"network.metric.USEFUL_ERROR": 0},
+        "clipping wild cells": {"core.outliers.OUTLIER_REACHES": 1e9},
+        "cutting far outputs": {"ridge.scores.FURTHEST_OUTPUT": 1e9},
         "the rule's third step": {"model.calibration.WEIGHT_SPREAD": 1e-9},
     },
-    "`NeuralFDA`, vehicle": {"mixing the columns": {"choices.metric.CLEAR_GAIN": 1}},
+    "`NeuralFDA`, vehicle": {"mixing the columns": {"network.metric.CLEAR_GAIN": 1}},
     "`SeriesFDA`": {
-        "whitening": {"choices.filters.WHITENING": 0},
-        "dilations": {"choices.patches.DILATIONS": 1},
-        "directions, at equal width": {"choices.patches.SERIES_RANK": 0},
-        "evening out the features": {"choices.patches._evened": lambda lift, *_: lift},
+        "whitening": {"signals.chooser.WHITENING": 0},
+        "dilations": {"signals.chooser.DILATIONS": 1},
+        "directions, at equal width": {"signals.chooser.SERIES_RANK": 0},
+        "evening out the features": {
+            "signals.chooser._with_equal_variances": lambda lift, *_: lift
+        },
     },
-    "`ImageFDA`": {"whitening": {"choices.filters.WHITENING": 0}},
+    "`ImageFDA`": {"whitening": {"signals.chooser.WHITENING": 0}},
     "cg": {
-        "a toll on lowering β": {"solvers.ridge.solve.CG_TOLL": 0},
+        "a toll on lowering β": {"ridge.solve.CG_TOLL": 0},
         "the exact block": {
-            "solvers.ridge.solve.ROWS_PER_DIRECTION": 1e18,
-            "solvers.ridge.solve.LEAST_EXACT_BLOCK": 1,
+            "ridge.solve.ROWS_PER_DIRECTION": 1e18,
+            "ridge.solve.LEAST_EXACT_BLOCK": 1,
         },
     },
     "8 greedy gates": {
-        "sliding": {"choices.greedy.MOVES": []},
-        "a pool to pick from": {"choices.greedy.CANDIDATES_PER_PICK": 1},
+        "sliding": {"network.gates.MOVES": []},
+        "a pool to pick from": {"network.gates.CANDIDATES_PER_PICK": 1},
     },
-    "8 greedy gates, spirals": {"sliding": {"choices.greedy.MOVES": []}},
+    "8 greedy gates, spirals": {"sliding": {"network.gates.MOVES": []}},
     "`CompactFDA`": {
-        "slack on the path": {"choices.decay.PATH_SLACK": 0},
-        "merging twin neurons": {"solvers.decay.sliding.TWINS": 1 - 1e-5},
-        "further folds of a small table": {"choices.decay.LEAST_HELD_ROWS": 1},
+        "slack on the path": {"compact.path.PATH_SLACK": 0},
+        "merging twin neurons": {"compact.sliding.TWINS": 1 - 1e-5},
+        "further folds of a small table": {"compact.path.LEAST_HELD_ROWS": 1},
     },
-    "`CompactFDA`, small and wide": {"a further step in λ": {"choices.decay.FAIR_SAMPLE": 0}},
+    "`CompactFDA`, small and wide": {"a further step in λ": {"compact.path.FAIR_SAMPLE": 0}},
     "`TabularFDA`": {
-        "relevance": {"choices.lifting.relevant_scaling": lambda *_: None},
-        "bending the rule": {"model.classification.bent_rule": lambda line, *_: line},
-        "shapes": {"choices.lookups.SHAPE_WEIGHT": 1e-3},
-        "numbers read as codes": {"choices.encoding.code_slots": lambda *_: []},
-        "backfitting": {"solvers.additive.SWEEPS": 1},
-        "several ramps": {"budgets.MOST_RAMPS": 1},
+        "relevance": {"network.chooser.relevant_scaling": lambda *_: None},
+        "bending the rule": {"model.tasks.bent_rule": lambda line, *_: line},
+        "shapes": {"tables.lookups.SHAPE_WEIGHT": 1e-3},
+        "numbers read as codes": {"tables.fitting.code_slots": lambda *_: []},
+        "backfitting": {"tables.shapes.SWEEPS": 1},
+        "several ramps": {"numerics.budgets.MOST_RAMPS": 1},
     },
-    "`TabularFDA`, 24 tables": {"several ramps": {"budgets.MOST_RAMPS": 1}},
+    "`TabularFDA`, 24 tables": {"several ramps": {"numerics.budgets.MOST_RAMPS": 1}},
     "`TabularFDA`, interactions": {
-        "relevance": {"choices.lifting.relevant_scaling": lambda *_: None},
-        "sparse gates": {"choices.lifting.mixed_gates": dense_gates},
+        "relevance": {"network.chooser.relevant_scaling": lambda *_: None},
+        "sparse gates": {"network.chooser.mixed_gates": dense_gates},
     },
     "`TabularFDA`, large": {
-        "learned gates": {"choices.learned.LEARNING_ROWS": np.inf},
-        "evening out their inputs": {"choices.metric.WHITENING_FLOOR": 1e9},
-        "decay in their descent": {"solvers.descent.REMEMBERED_PASSES": np.inf},
+        "learned gates": {"network.learned.LEARNING_ROWS": np.inf},
+        "evening out their inputs": {"network.metric.WHITENING_FLOOR": 1e9},
+        "decay in their descent": {"network.learned.REMEMBERED_PASSES": np.inf},
     },
 }
 

@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from nfda import NeuralFDA
-from nfda._data.rows import ArrayRows
-from nfda._solvers.ridge.scores import plain_problem
+from nfda._core.rows import ArrayRows
+from nfda._network.relu import plain_problem
 from nfda.datasets import load_dataset
 
 COMMON: dict[str, Any] = {"random_state": 0, "verbose": False}

@@ -25,7 +25,7 @@ def variants(name: str) -> list[dict[str, Any]]:
         return measure(clone(default).set_params(estimator=NeuralFDA(**settings)), *data)
 
     found = {"the default": scores()}
-    with patch("nfda._model.classification.bent_rule", lambda line, *_: line):
+    with patch("nfda._model.tasks.bent_rule", lambda line, *_: line):
         found["a straight rule"] = scores()
     found["a quarter of the gates"] = scores(n_gates=chosen.plan_.n_gates // 4)
     found["four times the gates"] = scores(n_gates=4 * chosen.plan_.n_gates)

@@ -1,16 +1,16 @@
 """Neural and sparse Fisher discriminant analysis, derived in notebooks."""
 
 from nfda import theory
-from nfda._estimators.column_encoder import ColumnEncoder
-from nfda._estimators.compact_fda import CompactFDA
-from nfda._estimators.fisher_lda import FisherLDA
-from nfda._estimators.loading import load
-from nfda._estimators.neural_fda import NeuralFDA
-from nfda._estimators.patch_fda import ImageFDA, SeriesFDA
-from nfda._estimators.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
-from nfda._estimators.tabular_fda import TabularFDA
-from nfda._estimators.tabular_regressor import TabularFDARegressor
-from nfda._fisher.ratio import fisher_ratio
+from nfda._tables.column_encoder import ColumnEncoder
+from nfda._compact.compact_fda import CompactFDA
+from nfda._linear.fisher_lda import FisherLDA
+from nfda._estimator.loading import load
+from nfda._network.neural_fda import NeuralFDA
+from nfda._signals.estimators import ImageFDA, SeriesFDA
+from nfda._linear.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
+from nfda._tables.tabular_fda import TabularFDA
+from nfda._tables.tabular_regressor import TabularFDARegressor
+from nfda._core.fisher import fisher_ratio
 from nfda._model.certificate import Certificate
 from nfda.theory._network import Network
 

@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
-from ._estimators.fisher_lda import FisherLDA
-from ._estimators.neural_fda import NeuralFDA
+from ._linear.fisher_lda import FisherLDA
+from ._network.neural_fda import NeuralFDA
 from .plots import plot_embedding
 
 # %% ../nbs/engine/main.ipynb #149b5fd3

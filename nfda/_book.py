@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._chunks import Array
+from ._numerics.chunks import Array
 from ._plots.style import COLORS
 from .theory._network import Network, plain_network
 

@@ -19,9 +19,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._chunks import Array
-from ._estimators.base import Estimator
-from ._estimators.readers import Reader
+from ._estimator.base import Estimator
+from ._estimator.readers import Reader
+from ._numerics.chunks import Array
 
 # %% ../nbs/engine/pipelines.ipynb #d334e2b0
 def steps_of(model: BaseEstimator) -> list[BaseEstimator]:

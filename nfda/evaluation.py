@@ -28,12 +28,12 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ._checks import Seed, check_number, check_weights
-from ._chunks import Array
-from ._data.groups import check_groups
-from ._fisher.ratio import fisher_ratio
+from ._core.checks import Seed, check_number, check_weights
+from ._core.fisher import fisher_ratio
+from ._core.groups import check_groups
+from ._core.progress import progress_bar
+from ._numerics.chunks import Array
 from ._pipelines import chain_of
-from ._progress import progress_bar
 from .theory._labels import check_labels, merged_labels
 
 # %% ../nbs/engine/evaluation.ipynb #fd2e8b8d

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ._chunks import Array
 from ._model.drift import drift_table
 from ._model.report import Table
+from ._numerics.chunks import Array
 from ._pipelines import fitted_chain
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV, _budgets
-from nfda._data.summary import ColumnWarning
+from nfda import CompactFDA, FisherLDA, NeuralFDA, PenalizedLDA, SparseLDA, SparseLDACV
+from nfda._core.summary import ColumnWarning
+from nfda._numerics import budgets
 
 ESTIMATORS = {
     "fisher": FisherLDA(),
@@ -39,7 +40,7 @@ def rng():
 @pytest.fixture
 def small_tuning_sample(monkeypatch):
     """For tests of the passes over many rows, whose time and memory tuning would dominate."""
-    monkeypatch.setattr(_budgets, "TUNING_ROWS", 600)
+    monkeypatch.setattr(budgets, "TUNING_ROWS", 600)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from nfda import NeuralFDA, fisher_ratio
-from nfda._features.relu import ReluLift
+from nfda._network.relu import ReluLift
 from nfda.datasets import make_spirals
 from nfda.theory import lift_poly, lift_relu, with_ones
 

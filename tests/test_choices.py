@@ -90,7 +90,7 @@ def test_rare_words_are_not_blown_up(rng):
 @pytest.mark.parametrize("solver", ["primal", "dual", "cg"])
 def test_beta_is_chosen_again_on_all_the_rows(solver, rng, monkeypatch):
     """The pilot is too small to see a fine chequerboard, and asks for a large penalty."""
-    monkeypatch.setattr("nfda._fit.PILOT_ROWS", 150)
+    monkeypatch.setattr("nfda._ridge.fit.PILOT_ROWS", 150)
     X = rng.uniform(size=(4500, 2))
     y = np.floor(6 * X).sum(axis=1) % 2
     model = NeuralFDA(n_gates=400, solver=solver, tol=1e-3, random_state=0).fit(X[:2500], y[:2500])

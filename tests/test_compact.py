@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import nfda
 from nfda import CompactFDA, TabularFDA, theory
-from nfda._choices.rank import _rounded
-from nfda._data.rows import ArrayRows
-from nfda._data.summary import summarise
-from nfda._features.basis import identity_basis
+from nfda._core.rows import ArrayRows
+from nfda._core.summary import summarise
+from nfda._network.rank import _rounded
+from nfda._ridge.basis import identity_basis
 from nfda.datasets import make_spirals
 
 MOONS = make_moons(150, noise=0.2, random_state=0)
@@ -55,7 +55,7 @@ def test_a_budget_of_neurons_is_hard_and_shows_in_the_gap(activation, rng):
 
 def test_a_search_that_is_cut_short_still_bounds(monkeypatch):
     full = fitted(*MOONS, weight_decay=0.003).certificate_
-    monkeypatch.setattr("nfda._solvers.decay.exchange.SPHERE_WORK", 2e4)
+    monkeypatch.setattr("nfda._compact.exchange.SPHERE_WORK", 2e4)
     short = fitted(*MOONS, weight_decay=0.003).certificate_
     assert short.lower_bound < full.lower_bound and short.gap > 0.05
 
@@ -168,6 +168,6 @@ def test_a_small_wide_table_goes_one_step_past_the_paths_choice(monkeypatch, rng
     y = np.arange(120) % 2
     X = (rng.normal(size=(120, 30)) + y[:, None] / 2).cumsum(axis=1)
     further = CompactFDA(random_state=0).fit(X, y)
-    monkeypatch.setattr("nfda._choices.decay.FAIR_SAMPLE", 0)
+    monkeypatch.setattr("nfda._compact.path.FAIR_SAMPLE", 0)
     plain = CompactFDA(random_state=0).fit(X, y)
     assert_close(further.weight_decay_ * np.sqrt(10), plain.weight_decay_)

@@ -59,8 +59,8 @@ def test_equals_the_model_in_memory(client, data, model, rng):
 
 
 def test_cg_holds_rows_out_on_the_cluster(client, blobs, monkeypatch):
-    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 16)
-    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 16)
+    monkeypatch.setattr("nfda._ridge.plan.DIRECT_TUNING_SIDE", 16)
+    monkeypatch.setattr("nfda._ridge.solve.LEAST_EXACT_BLOCK", 16)
     X, y, X_new, _ = blobs
     model = NeuralFDA(n_gates=2, solver="cg", random_state=0)
     remote = clone(model).fit(da.from_array(X, chunks=(80, 6)), y)

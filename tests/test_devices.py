@@ -15,8 +15,10 @@ from sklearn.base import clone
 from test_signals import every, example
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, _budgets, _compute
-from nfda._features.products import Factors
+from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
+from nfda._numerics import budgets
+from nfda._numerics import compute as _compute
+from nfda._ridge.products import Factors
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 PRETEND = array_api_strict.Device("device1")
@@ -87,11 +89,11 @@ def test_a_device_convolves_as_numpy_does(name, device):
 @pytest.mark.parametrize("room", [np.inf, 2e5])
 @pytest.mark.parametrize("widest", [3000, 4])
 def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monkeypatch):
-    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 12)
-    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 12)
+    monkeypatch.setattr("nfda._ridge.plan.DIRECT_TUNING_SIDE", 12)
+    monkeypatch.setattr("nfda._ridge.solve.LEAST_EXACT_BLOCK", 12)
     for name, value in {"CHUNK_ROWS": 1500, "WIDEST_COVARIANCE": widest}.items():
-        monkeypatch.setattr(_budgets, name, value)
-    monkeypatch.setattr(_budgets, "TUNING_ROWS", 300)
+        monkeypatch.setattr(budgets, name, value)
+    monkeypatch.setattr(budgets, "TUNING_ROWS", 300)
     X, y = data(4000)
     model = network(solver="cg", tol=1e-5)
     expected = clone(model).fit(X, y)
@@ -114,12 +116,12 @@ def test_cg_in_float32_by_blocks_with_or_without_room(room, widest, device, monk
 def test_the_dual_in_float32_tiles(device, monkeypatch):
     X, y = data(300)
     model = network(solver="dual", beta=1.0)
-    monkeypatch.setattr(_budgets, "DUAL_ROWS", 100)
-    monkeypatch.setattr(_budgets, "TUNING_ROWS", 100)
-    monkeypatch.setattr("nfda._plan.FLOAT32_DUAL_ROWS", 64)
-    monkeypatch.setattr("nfda._solvers.ridge.dual.TILED_LEFT_OUT_ROWS", 64)
+    monkeypatch.setattr(budgets, "DUAL_ROWS", 100)
+    monkeypatch.setattr(budgets, "TUNING_ROWS", 100)
+    monkeypatch.setattr("nfda._ridge.plan.FLOAT32_DUAL_ROWS", 64)
+    monkeypatch.setattr("nfda._ridge.dual.TILED_LEFT_OUT_ROWS", 64)
     exact = clone(model).set_params(solver="primal").fit(X, y)
-    monkeypatch.delattr("nfda._solvers.ridge.dual.DualRidge")  # so it cannot fall back to float64
+    monkeypatch.delattr("nfda._ridge.dual.DualRidge")  # so it cannot fall back to float64
     assert_same_model(model.set_params(device=device).fit(X, y), X, exact, X, 1e-4)
 
 

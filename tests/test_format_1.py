@@ -9,7 +9,7 @@ import pytest
 from helpers import assert_close
 
 import nfda
-from nfda._estimators.base import Estimator
+from nfda._estimator.base import Estimator
 from nfda._io import format as file_format
 
 FORMAT_1 = Path(__file__).parent / "format_1"

@@ -12,10 +12,12 @@ from helpers import assert_certified, assert_close, peak_bytes
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from nfda import FisherLDA, NeuralFDA, _budgets, _chunks, _progress
-from nfda._chunks import map_chunks
-from nfda._data.rows import ArrayRows
-from nfda._solvers.ridge.scores import plain_problem
+from nfda import FisherLDA, NeuralFDA
+from nfda._core import progress
+from nfda._core.rows import ArrayRows
+from nfda._network.relu import plain_problem
+from nfda._numerics import budgets, chunks
+from nfda._numerics.chunks import map_chunks
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_auto_falls_back_to_cg_on_a_small_machine(rng, monkeypatch):
     X = rng.normal(size=(2500, 30))
     y, model = X[:, 0] > X[:, 1] ** 2, NeuralFDA(n_gates=200, random_state=0)
     assert model.fit(X, y).plan_.solver == "dual"
-    monkeypatch.setattr(_budgets, "memory_limit", lambda: 1e8)
+    monkeypatch.setattr(budgets, "memory_limit", lambda: 1e8)
     assert model.fit(X, y).plan_.solver == "cg"
     assert_certified(model)
 
@@ -107,8 +109,8 @@ def test_the_limits_of_control_groups_are_seen(groups, files, tmp_path):
     for name, text in (files | {"proc/self/cgroup": groups}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    assert list(_budgets.group_limits(tmp_path)) == [2000]
-    assert list(_budgets.group_limits(tmp_path / "not linux")) == []
+    assert list(budgets.group_limits(tmp_path)) == [2000]
+    assert list(budgets.group_limits(tmp_path / "not linux")) == []
 
 
 def test_the_memory_limit_can_be_set(blobs, monkeypatch):
@@ -129,7 +131,7 @@ def test_each_worker_limits_its_own_threads(monkeypatch):
             callers.add(threading.get_ident())
             return nullcontext()
 
-    monkeypatch.setattr(_chunks, "_blas", Blas)
+    monkeypatch.setattr(chunks, "_blas", Blas)
     X = np.zeros((40_000, 1))
     assert map_chunks(lambda chunk: chunk + (threading.get_ident() in callers), X, 1).all()
     assert len(callers) > 1
@@ -145,7 +147,7 @@ def test_a_sparse_pass_takes_whole_blocks_as_they_are(rng):
 
 @pytest.mark.parametrize("stream", [None, io.StringIO()])
 def test_no_bar_without_a_terminal(stream, blobs, monkeypatch):
-    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(sys, "stderr", stream)
     assert NeuralFDA(n_gates=5).fit(*blobs[:2]).n_iter_ == 1
@@ -160,4 +162,4 @@ def test_ulimit_is_seen(monkeypatch):
     limit = psutil.Process().memory_info().vms + 10**9
     limits = {resource.RLIMIT_AS: limit, resource.RLIMIT_DATA: resource.RLIM_INFINITY}
     monkeypatch.setattr(resource, "getrlimit", lambda kind: (limits[kind],) * 2)
-    assert 0.4e9 < _budgets.memory_limit() < 0.6e9
+    assert 0.4e9 < budgets.memory_limit() < 0.6e9

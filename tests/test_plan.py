@@ -13,16 +13,16 @@ from sklearn.linear_model import Ridge
 
 import nfda
 from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
-from nfda._compute import HOST
-from nfda._data.rows import ArrayRows
-from nfda._data.samples import tuning_sample
-from nfda._data.summary import summarise
-from nfda._features.basis import Basis, identity_basis, with_bias
-from nfda._features.lift import picked
-from nfda._features.products import Factors
-from nfda._plan import TABULAR_EFFORT, Effort, Request, Sizes, make_plan
-from nfda._solvers.ridge.problem import Penalty, Problem
-from nfda._solvers.ridge.solve import solve
+from nfda._core.rows import ArrayRows
+from nfda._core.samples import tuning_sample
+from nfda._core.summary import summarise
+from nfda._numerics.compute import HOST
+from nfda._ridge.basis import Basis, identity_basis, with_bias
+from nfda._ridge.lift import picked
+from nfda._ridge.plan import TABULAR_EFFORT, Effort, Request, Sizes, make_plan
+from nfda._ridge.problem import Penalty, Problem
+from nfda._ridge.products import Factors
+from nfda._ridge.solve import solve
 
 EFFORTS = st.sampled_from([Effort(), TABULAR_EFFORT])
 POWERS = st.floats(0, 1)
@@ -81,7 +81,7 @@ class Errors:
 class Amount:
     """Targets that are no classes: a number, which here is a function of the row."""
 
-    units: object
+    cv_units: object
     center: float = 0.0
     size: float = 1.0
 
@@ -92,11 +92,11 @@ class Amount:
         return np.ones(len(rows.weights))
 
     def among(self, sample):
-        raw = Amount(self.units).values(sample)[:, 0]
+        raw = Amount(self.cv_units).values(sample)[:, 0]
         center = np.average(raw, weights=sample.weights)
         return replace(self, center=center, size=np.sqrt(sample.weights @ (raw - center) ** 2))
 
-    def judged(self, outputs, sample):
+    def score_held_out(self, outputs, sample):
         return Errors(*[np.sum((outputs - self.values(sample)) ** 2)] * 2)
 
     def verified(self, problem, regression):
@@ -105,13 +105,13 @@ class Amount:
 
 @pytest.mark.parametrize("solver", ["primal", "dual", "cg"])
 def test_a_new_lift_and_new_targets_need_no_change_to_a_solver(solver, rng, monkeypatch):
-    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 4)
-    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 4)
+    monkeypatch.setattr("nfda._ridge.plan.DIRECT_TUNING_SIDE", 4)
+    monkeypatch.setattr("nfda._ridge.solve.LEAST_EXACT_BLOCK", 4)
     X = rng.normal(size=(200, 3))
     rows = ArrayRows(X, np.zeros(200, int), np.ones(200), np.arange(1))
     summary = summarise(rows)
     tuning = tuning_sample(rows, summary)
-    lift, targets = Waves(identity_basis(3)), tuning.run(Amount(summary.units).among)
+    lift, targets = Waves(identity_basis(3)), tuning.run(Amount(summary.cv_units).among)
     plan = make_plan(Sizes(200, 200, 3, 3, 1), Request(solver), lift.shape)
     found = solve(Problem(rows, summary, lift, targets), plan, Penalty(2.0), tuning).regression
     peer = Ridge(2.0).fit(lift.lifted(X).written(), targets.values(rows)[:, 0])
@@ -120,8 +120,8 @@ def test_a_new_lift_and_new_targets_need_no_change_to_a_solver(solver, rng, monk
 
 
 def test_no_ridge_solver_names_a_lift_or_class_scores():
-    folder = Path(nfda.__file__).parent / "_solvers" / "ridge"
-    for name in "cg dual leave_one_out penalty primal problem solve tiled".split():
+    folder = Path(nfda.__file__).parent / "_ridge"
+    for name in "cg dual fit inverses penalty primal problem solve".split():
         tree = ast.parse((folder / f"{name}.py").read_text("utf-8"))
         names = {node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
         assert not names & {"ReluLift", "PolyLift", "LinearLift", "class_scores", "ClassScores"}

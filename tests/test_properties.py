@@ -25,7 +25,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import nfda
 from nfda import NeuralFDA, TabularFDA
 
-pytestmark = pytest.mark.filterwarnings("ignore::nfda._data.summary.ColumnWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::nfda._core.summary.ColumnWarning")
 quick = settings(max_examples=25, derandomize=True, deadline=None, phases=[Phase.generate])
 NEW_ROWS = 600
 # Each turns level numbers into cells.

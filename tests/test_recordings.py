@@ -14,7 +14,7 @@ from sklearn.base import clone
 from test_signals import every, example
 
 import nfda
-from nfda._choices import filters
+from nfda._signals import chooser
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SENSORS = ["left", "middle", "right"]
@@ -91,9 +91,9 @@ def test_a_palette_gives_its_colours():
 def test_many_channels_get_their_leading_filters(rng, monkeypatch):
     patches = rng.normal(size=(600, 4)) * [8, 4, 2, 1] @ rng.normal(size=(4, 900))
     patches += 0.1 * rng.normal(size=patches.shape)
-    sketched = filters.leading_pairs(patches, 4)
-    monkeypatch.setattr(filters, "DIAGONALISED_INPUTS", 600)
-    assert_close(sketched, filters.leading_pairs(patches, 4))
+    sketched = chooser.leading_pairs(patches, 4)
+    monkeypatch.setattr(chooser, "DIAGONALISED_INPUTS", 600)
+    assert_close(sketched, chooser.leading_pairs(patches, 4))
 
 
 @every

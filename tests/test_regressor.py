@@ -14,9 +14,9 @@ from sklearn.base import clone
 
 import nfda
 from nfda import TabularFDA, TabularFDARegressor, inspection, plots
-from nfda._choices.settings import Settings
-from nfda._features.relu import ReluLift
-from nfda._plan import Effort
+from nfda._network.relu import ReluLift
+from nfda._network.settings import Settings
+from nfda._ridge.plan import Effort
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 MODEL = TabularFDARegressor(random_state=0)
@@ -90,12 +90,10 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
     y = np.abs(X[:, 0]) + rng.normal(0, 0.2, 2000)
     with pytest.warns(UserWarning, match="y has outliers"):
         clone(MODEL).fit(X[:99], np.r_[99_999, y[1:99]])
-    monkeypatch.setattr("nfda._choices.settings.TABULAR_EFFORT", Effort(40, dual_worth=0))
-    monkeypatch.setattr("nfda._plan.DIRECT_TUNING_SIDE", 8)
-    monkeypatch.setattr("nfda._solvers.ridge.solve.LEAST_EXACT_BLOCK", 8)
-    monkeypatch.setattr(
-        "nfda._estimators.tabular_regressor.Settings", partial(Settings, solver="cg")
-    )
+    monkeypatch.setattr("nfda._network.settings.TABULAR_EFFORT", Effort(40, dual_worth=0))
+    monkeypatch.setattr("nfda._ridge.plan.DIRECT_TUNING_SIDE", 8)
+    monkeypatch.setattr("nfda._ridge.solve.LEAST_EXACT_BLOCK", 8)
+    monkeypatch.setattr("nfda._tables.tabular_regressor.Settings", partial(Settings, solver="cg"))
     model = clone(MODEL).fit(X[:1000], y[:1000])
     low, high = model.predict_interval(X[1000:]).T
     assert model.plan_.tuner == "cg" and model.score(X[1000:], y[1000:]) > 0.85

@@ -10,10 +10,10 @@ from sklearn.metrics import log_loss
 
 import nfda
 from nfda import CompactFDA, FisherLDA, NeuralFDA, SparseLDA, TabularFDA, fisher_ratio
-from nfda._choices.learned import set_aside
-from nfda._data.groups import Grouping
-from nfda._data.rows import ArrayRows
+from nfda._core.groups import Grouping
+from nfda._core.rows import ArrayRows
 from nfda._model.rule import BentRule
+from nfda._network.learned import set_aside
 from nfda.inspection import attributions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -174,7 +174,7 @@ def test_learned_gates_take_the_other_settings(settings):
     "fixed", [{"n_gates": 20}, {"beta": 50.0}, {"standardize": False}], ids=str
 )
 def test_a_users_own_settings_keep_the_gates_random(fixed, monkeypatch):
-    monkeypatch.setattr("nfda._choices.learned.LEARNING_ROWS", 400)
+    monkeypatch.setattr("nfda._network.learned.LEARNING_ROWS", 400)
     X, y = noisy(500)
     assert is_learned(fitted(X, y))
     assert "activation patterns" in fitted(X, y, estimator=NeuralFDA(**fixed)).certificate_.scope

@@ -15,8 +15,9 @@ from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 import nfda
-from nfda import ImageFDA, NeuralFDA, SeriesFDA, _budgets, fisher_ratio
-from nfda._features.patches import Bank
+from nfda import ImageFDA, NeuralFDA, SeriesFDA, fisher_ratio
+from nfda._numerics import budgets
+from nfda._signals.lift import Bank
 from nfda.datasets import make_pulses
 from nfda.inspection import attributions
 
@@ -102,7 +103,7 @@ def test_a_steep_gate_gets_less_say_and_the_certificate_holds(monkeypatch):
         return sum(np.abs(b.filters).sum(0) @ np.abs(b.weights).sum((1, 2)) for b in banks)
 
     before = rounding()
-    monkeypatch.setattr("nfda._choices.patches.LARGEST_NEURON", 1.0)
+    monkeypatch.setattr("nfda._signals.chooser.LARGEST_NEURON", 1.0)
     assert rounding() < before / 1.5
     assert_certified(model)
 
@@ -160,9 +161,9 @@ def test_order_units_and_repeats_do_not_matter(name, rng):
 def test_batches_threads_and_memory_of_rows_do_not_matter(name, monkeypatch):
     model, X, y = example(name)
     expected = clone(model).fit(X, y).transform(X)
-    monkeypatch.setattr(_budgets, "CHUNK_ENTRIES", 2000)
+    monkeypatch.setattr(budgets, "CHUNK_ENTRIES", 2000)
     monkeypatch.setattr(
-        _budgets, "rows_that_fit", lambda width: 9 if width in (96, 192, 288) else 200
+        budgets, "rows_that_fit", lambda width: 9 if width in (96, 192, 288) else 200
     )
     with threadpool_limits(2):
         assert_close(model.fit(X, y).transform(X), expected)

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris
 
 from nfda import FisherLDA, NeuralFDA
-from nfda._estimators import neural_fda
+from nfda._network import neural_fda
 
 X, y = load_iris(return_X_y=True)
 GATES = np.random.default_rng(0).normal(size=(5, 6))

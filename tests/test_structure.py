@@ -16,21 +16,17 @@ import nfda
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    "_budgets _thresholds",
-    "_chunks",
-    "_compute",
-    "_plan",
+    "_numerics",
     "theory",
-    "_checks _progress",
-    "_fisher",
-    "_data",
-    "_features",
-    "_solvers",
-    "_fit",
-    "_choices",
+    "_core",
+    "_ridge",
     "_model",
     "_io",
-    "_estimators",
+    "_estimator",
+    "_network",
+    "_tables _signals",
+    "_linear",
+    "_compact",
     "_pipelines",
     "_plots",
     "_book",
@@ -86,15 +82,15 @@ def test_imports_run_one_way():
     "line", ["from .._model.rule import Rule", "def f():\n import nfda", "from nfda import load"]
 )
 def test_an_upward_import_would_be_noticed(line):
-    assert upward_imports("nfda._data.rows", ast.parse(line))
+    assert upward_imports("nfda._core.rows", ast.parse(line))
 
 
 def test_theory_needs_nothing_of_the_fitting():
     used = [layers_used(m, tree) for m, tree in MODULES.items() if m.startswith("nfda.theory")]
-    assert set().union(*used) == {"theory", "_budgets", "_thresholds", "_chunks", "_compute"}
+    assert set().union(*used) == {"theory", "_numerics"}
 
 
-@pytest.mark.parametrize("library, layer", [("dask", "_data"), ("onnx", "_io")])
+@pytest.mark.parametrize("library, layer", [("dask", "_core"), ("onnx", "_io")])
 def test_an_optional_library_is_named_in_one_layer(library, layer):
     users = {
         layer_of(module)

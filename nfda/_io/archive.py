@@ -24,7 +24,7 @@ from uuid import uuid4
 import numpy as np
 from sklearn import model_selection
 
-from .._chunks import Array
+from .._numerics.chunks import Array
 
 # %% ../../nbs/engine/io/archive.ipynb #e31f76ca
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._chunks import Array
-from .._data.columns import names_numbers
-from .._data.names import chosen_columns
+from .._core.columns import names_numbers
+from .._core.frames import chosen_columns
 from .archive import Record
 from .onnx import Graph, evidence_graph
 from .._model.rule import LinearRule, with_priors
+from .._numerics.chunks import Array
 
 # %% ../../nbs/engine/io/older.ipynb #b78652f0
 class NeedsRefit(ValueError, AttributeError):

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._chunks import Array
-from .._features.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from .._model.records import ClassModel, NumberModel
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
+from .._numerics.chunks import Array
+from .._ridge.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from ..theory._network import Network
 
 # %% ../../nbs/engine/io/onnx.ipynb #3d54b252

@@ -11,9 +11,9 @@ from typing import cast
 
 import numpy as np
 
-from .._chunks import Array, Matrix, dense, slices
-from .._features.embeddings import Embedding, LinearMap, NetworkEmbedding
-from .._plan import Effort
+from .._numerics.chunks import Array, Matrix, dense, slices
+from .._ridge.embeddings import Embedding, LinearMap, NetworkEmbedding
+from .._ridge.plan import Effort
 from ..theory._network import Network
 
 # %% ../../nbs/engine/model/attributions.ipynb #21a0ea29

@@ -16,14 +16,13 @@ from textwrap import fill
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._chunks import Array
-from .._compute import HOST, Compute, host
-from .._data.rows import Block, Rows
-from .._features.embeddings import Runnable
-from .._fisher.axes import relative_gap
-from .._fisher.moments import Moments, class_moments
-from .._fisher.ratio import log_ratio
-from .._solvers.ridge.scores import Solution
+from .._core.fisher import log_ratio, relative_gap
+from .._core.moments import Moments, class_moments
+from .._core.rows import Block, Rows
+from .._numerics.chunks import Array
+from .._numerics.compute import HOST, Compute, host
+from .._ridge.embeddings import Runnable
+from .._ridge.scores import Solution
 
 # %% ../../nbs/engine/model/certificate.ipynb #fcd703c4
 SCOPE_WIDTH = 80  # columns of a terminal

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from .._chunks import Array
 from .report import Table
 from .statistics import RANGE_MARGIN
-from .._thresholds import FAIR_SAMPLE, SLIVER
+from .._numerics.chunks import Array
+from .._numerics.thresholds import FAIR_SAMPLE, SLIVER
 
 # %% ../../nbs/engine/model/drift.ipynb #11e14ef7
 ALARM_SCORE = 0.1  # a tenth of the cells have changed, which is worth a note

@@ -14,28 +14,27 @@ from typing import Any
 
 import numpy as np
 
-from .._chunks import Array
-from nfda._features.embeddings import (
+from .certificate import Certificate, DualityCertificate
+from .decisions import ConformalScores, Intervals
+from .rule import Rule, log_odds_slopes
+from .statistics import FitStatistics
+from .._numerics.chunks import Array
+from nfda._ridge.embeddings import (
     DenseNetwork,
     Embedding,
     LinearMap,
     NetworkEmbedding,
 )
-from .certificate import Certificate, DualityCertificate
-from .decisions import LeftOut
-from .intervals import Intervals
-from .rule import Rule, contest
-from .statistics import Statistics
-from .._plan import Plan
-from .._solvers.ridge.problem import Penalty
-from .._solvers.ridge.streams import Stream
+from .._ridge.plan import Plan
+from .._ridge.problem import Penalty
+from .._ridge.streams import Stream
 
 # %% ../../nbs/engine/model/records.ipynb #5217a529
 class Model(ABC):
     """What every tool may ask of a fit, whether it predicts a class or a number."""
 
     embedding: Embedding
-    statistics: Statistics
+    statistics: FitStatistics
 
     @property
     def explained(self) -> Embedding:
@@ -56,12 +55,12 @@ class Model(ABC):
 class ClassModel(Model):
     embedding: Embedding
     rule: Rule
-    statistics: Statistics = field(kw_only=True)
+    statistics: FitStatistics = field(kw_only=True)
     plan: Plan | None = field(default=None, kw_only=True)  # of a ridge regression
-    left_out: LeftOut | None = field(default=None, kw_only=True)  # if the fit left rows out
+    left_out: ConformalScores | None = field(default=None, kw_only=True)  # if the fit left rows out
 
     def slopes(self, Z: Array, start: Array, classes: Array, target: Any) -> Array:
-        return contest(self.rule, classes, Z, start, target)[2]
+        return log_odds_slopes(self.rule, classes, Z, start, target)[2]
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class NumberModel(Model):
     network: Any  # an embedding that can give `only` some of its outputs
     scale: Scale
     intervals: Intervals
-    statistics: Statistics  # by slice
+    statistics: FitStatistics  # by slice
     left_out_error: float  # the mean square, as a share of y's variance
     penalty: Penalty
     certificate: DualityCertificate

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import chi2
 
-from .._chunks import Array
-from .._data.summary import MOST_NAMED
+from .._core.summary import MOST_NAMED
 from .certificate import SCOPE_WIDTH
-from .statistics import Statistics
-from .._plan import Plan
+from .statistics import FitStatistics
+from .._numerics.chunks import Array
+from .._ridge.plan import Plan
 
 # %% ../../nbs/engine/model/report.ipynb #14ce9de6
 PRINTED_ROWS = 60  # and so many columns; the table itself has them all
@@ -77,7 +77,7 @@ class Table(dict[str, Array]):
         return self._html()
 
 # %% ../../nbs/engine/model/report.ipynb #ecbd4b57
-def _note(statistics: Statistics) -> str:
+def _note(statistics: FitStatistics) -> str:
     test = (
         "Bartlett's chi-squared tests that the axes from this one on are noise. It assumes "
         "independent Gaussian rows with one covariance, and features that were not chosen by these "
@@ -156,7 +156,7 @@ def _by_axis(values: Array) -> dict[str, Array]:
     return {f"axis {k + 1}": column for k, column in enumerate(values.T)}
 
 
-def _axes_table(statistics: Statistics) -> Table:
+def _axes_table(statistics: FitStatistics) -> Table:
     a = statistics.eigenvalues
     order = np.arange(len(a))
     gains = np.log1p(a)
@@ -172,7 +172,9 @@ def _axes_table(statistics: Statistics) -> Table:
     return table
 
 
-def report(name: str, statistics: Statistics, labels: Array, priors: Array, names: Array) -> Report:
+def report(
+    name: str, statistics: FitStatistics, labels: Array, priors: Array, names: Array
+) -> Report:
     seen = statistics.sizes > 0
     centroids = np.where(seen[:, None], statistics.embedded.means, np.nan)
     classes = Table({"class": labels, "size": statistics.sizes, "prior": priors})
@@ -187,7 +189,7 @@ def report(name: str, statistics: Statistics, labels: Array, priors: Array, name
     return Report(title, classes, axes, structure, wilks, _note(statistics))
 
 # %% ../../nbs/engine/model/report.ipynb #31705b89
-def marked_classes(statistics: Statistics) -> tuple[Array, Array]:
+def marked_classes(statistics: FitStatistics) -> tuple[Array, Array]:
     """For each feature, the class that it marks, and whether it is high there."""
     seen = np.flatnonzero(statistics.sizes)
     offsets = statistics.means[seen] - statistics.means[seen].mean(axis=0)
@@ -211,7 +213,7 @@ def stability_column(stability: Any, names: Array) -> Array:
     return frequencies
 
 
-def marker_table(statistics: Statistics, slopes: Array, labels: Array, names: Array) -> Table:
+def marker_table(statistics: FitStatistics, slopes: Array, labels: Array, names: Array) -> Table:
     """A row for every feature, from the (K, d) slopes of the classes' logits."""
     marked, high = marked_classes(statistics)
     seen = np.flatnonzero(statistics.sizes)

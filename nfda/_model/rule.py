@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['with_priors', 'widened', 'Rule', 'LinearRule', 'BentRule', 'gaussian_rule', 'NeighborRule', 'neighbor_rule',
-           'contest']
+           'log_odds_slopes']
 
 # %% ../../nbs/engine/model/rule.ipynb #cce0ffb1
 from dataclasses import dataclass, replace
@@ -15,11 +15,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
-from .._chunks import Array, thread_limit
-from .._fisher.axes import VARIANCE_FLOOR
-from .._fisher.moments import Moments
-from .._fisher.ratio import joint_axes
-from .._thresholds import SLIVER
+from .._core.fisher import VARIANCE_FLOOR, joint_axes
+from .._core.moments import Moments
+from .._numerics.chunks import Array, thread_limit
+from .._numerics.thresholds import SLIVER
 
 # %% ../../nbs/engine/model/rule.ipynb #875677a0
 def with_priors(evidence: Array, priors: Array) -> Array:
@@ -156,7 +155,7 @@ def neighbor_rule(
     return NeighborRule(points[first], ballots, min(n_neighbors, len(first)), fallback)
 
 
-def contest(
+def log_odds_slopes(
     rule: Rule, classes: Array, Z: Array, start: Array, target: Any
 ) -> tuple[Array, Array, Array]:
     """Each row's class to explain, its likeliest rival, and their log odds' slopes from `start`."""

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
-from .._checks import check_choice
+from .._core.checks import check_choice
 from .._pipelines import chain_of, fitted_chain
 from .style import COLORS, add_legend, axes_or_new, palette
 

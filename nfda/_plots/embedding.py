@@ -23,10 +23,10 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import scale
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from .._checks import check_choice
-from .._chunks import Array
-from .._fisher.moments import class_residuals
+from .._core.checks import check_choice
+from .._core.moments import class_residuals
 from .._model.decisions import cheapest
+from .._numerics.chunks import Array
 from .._pipelines import Chain, fitted_chain
 from .labels import add_labels
 from nfda._plots.style import (

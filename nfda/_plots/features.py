@@ -17,12 +17,11 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from .._checks import check_number
-from .._chunks import Array
-from .._data.summary import MOST_NAMED
-from .._features.convolutions import PatchNetwork
+from .._core.checks import check_number
+from .._core.summary import MOST_NAMED
 from .._model.records import CompactModel, LinearModel, SparseModel
 from .._model.report import marked_classes
+from .._numerics.chunks import Array
 from .._pipelines import fitted_chain
 from .labels import add_labels
 from nfda._plots.style import (
@@ -35,6 +34,7 @@ from nfda._plots.style import (
     palette,
     shortened,
 )
+from .._signals.convolutions import PatchNetwork
 from ..theory._lasso import row_norms
 
 # %% ../../nbs/engine/plots/features.ipynb #d8b295a4

@@ -19,7 +19,7 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 from scipy.ndimage import maximum_filter
 
-from .._chunks import Array
+from .._numerics.chunks import Array
 from .style import shortened
 
 # %% ../../nbs/engine/plots/labels.ipynb #376f10ee

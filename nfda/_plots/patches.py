@@ -13,16 +13,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 from sklearn.base import BaseEstimator
 
-from .._checks import check_number
-from .._chunks import Array
-from .._data.signals import Signals
-from .._estimators.signal_reader import SignalReader
-from .._features.convolutions import PatchNetwork
-from .._features.windows import Front, Stem, Window
-from .._model.evidence import evidence
-from .._model.rule import contest
+from .._core.checks import check_number
+from .._model.rule import log_odds_slopes
+from .._numerics.chunks import Array
 from .._pipelines import fitted_chain
 from .style import COLORS, Names, axes_or_new, names_of, shortened
+from .._signals.convolutions import PatchNetwork
+from .._signals.inputs import Signals
+from .._signals.reader import SignalReader, evidence
+from .._signals.windows import Preprocessor, Stem, Window
 
 # %% ../../nbs/engine/plots/patches.ipynb #f906f71e
 def _opened(model: BaseEstimator, X: Any) -> tuple[Any, Signals]:
@@ -82,10 +81,10 @@ def plot_evidence(
     one = signals[row : row + 1]
     network = cast(PatchNetwork, last._model.embedding)
     Z = network(one)
-    own, rival, towards = contest(last._model.rule, last.classes_, Z, 0 * Z, target)
+    own, rival, towards = log_odds_slopes(last._model.rule, last.classes_, Z, 0 * Z, target)
     [nats] = evidence(network, one, towards)
     grid = one.grid(np.arange(1))[:, 0]
-    if one.frame.is_series:
+    if one.input_shape.is_series:
         ax = axes_or_new(ax, (8, min(1.6 + 0.8 * len(grid), 9)))
         nats = nats.reshape(len(grid), -1)
         for channel, line in enumerate(grid[:, 0]):
@@ -95,7 +94,7 @@ def plot_evidence(
         options: dict[str, Any] = {"aspect": "auto", "alpha": 0.75, "interpolation": "nearest"}
     else:
         ax = axes_or_new(ax, (4.6, 3.6))
-        nats = nats.reshape(one.frame.shape).sum(axis=2)
+        nats = nats.reshape(one.input_shape.shape).sum(axis=2)
         ax.imshow(0.3 + 0.7 * _viewable(np.moveaxis(grid, 0, -1)))
         ax.set(xticks=[], yticks=[])
         options = {"alpha": 0.7 * _unit_range(np.abs(nats))}
@@ -115,7 +114,9 @@ class Match(NamedTuple):
     left: int
 
 
-def _best_matches(front: Front, window: Window, gate: Array, signals: Signals) -> list[Match]:
+def _best_matches(
+    front: Preprocessor, window: Window, gate: Array, signals: Signals
+) -> list[Match]:
     """The strongest patch of each of the four rows that respond most."""
 
     def strongest(maps: Array) -> Array:
@@ -144,18 +145,20 @@ def _draw_series_filter(
         ax.plot(across, _unit_range(stretch), color="0.7", lw=1)
     ax.plot(across[:: window.dilation], _unit_range(kernel[strongest]), "o-", color=COLORS[0], ms=4)
     channel = network.front.basis.columns[window.channels[strongest]]
-    return f"\n{span} points" + (f"\nchannel {channel}" if signals.frame.n_channels > 1 else "")
+    return f"\n{span} points" + (
+        f"\nchannel {channel}" if signals.input_shape.n_channels > 1 else ""
+    )
 
 
 def _draw_image_filter(
     ax: Axes, place: int, network: PatchNetwork, window: Window, gate: Array, signals: Signals
 ) -> str:
-    extent = np.array(signals.frame.shape[:2])
+    extent = np.array(signals.input_shape.shape[:2])
     cell = extent / cast(Stem, network.front.stem).cells
     height, width = np.ceil(cell * window.span).astype(int)
     for rank, match in enumerate(_best_matches(network.front, window, gate, signals)):
         top, left = np.minimum(cell * (match.top, match.left), extent - (height, width)).astype(int)
-        image = _viewable(signals.X[match.row].reshape(signals.frame.shape))
+        image = _viewable(signals.X[match.row].reshape(signals.input_shape.shape))
         box = place - 0.45, place + 0.45, -rank - 0.45, -rank + 0.45
         ax.imshow(image[top : top + height, left : left + width], extent=box)
     ax.set(ylim=(-3.5, 0.5), facecolor=COLORS[4])  # no grey, so that a blank patch shows
@@ -189,7 +192,7 @@ def plot_filters(
     shares = cast(Array, last._model.shares)
     gates = [(bank.window, gate) for bank in network.banks for gate in bank.gates.T]
     top = np.argsort(-shares, kind="stable")[:n_filters]
-    of_series = signals.frame.is_series
+    of_series = signals.input_shape.is_series
     ax = axes_or_new(ax, (1 + 1.2 * len(top), 2.8) if of_series else (1 + 0.8 * len(top), 3.8))
     draw = _draw_series_filter if of_series else _draw_image_filter
     labels = []

@@ -18,8 +18,8 @@ from matplotlib.colors import to_hex
 from matplotlib.legend import Legend
 from numpy.typing import ArrayLike
 
-from .._checks import check_number
-from .._chunks import Array
+from .._core.checks import check_number
+from .._numerics.chunks import Array
 
 # %% ../../nbs/engine/plots/style.ipynb #eb8dc2a4
 Names: TypeAlias = ArrayLike | Mapping[Any, str] | None  # in the classes' order, or by label

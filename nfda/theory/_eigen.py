@@ -9,7 +9,7 @@ __all__ = ['lift_poly', 'quadratic_neurons']
 import numpy as np
 from sklearn.utils import check_array
 
-from .._thresholds import ROUNDING, SLIVER
+from .._numerics.thresholds import ROUNDING, SLIVER
 from ._network import Coefficients
 from ._patterns import row_kronecker
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import svd
 from sklearn.utils import check_array
 
-from .._thresholds import TIED
+from .._numerics.thresholds import TIED
 from ._patterns import count_patterns
 
 # %% ../../nbs/engine/theory/enumeration.ipynb #f8ef331f

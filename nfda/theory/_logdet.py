@@ -9,7 +9,7 @@ __all__ = ['LEAST_GAIN', 'STEP_LIMIT', 'logdet_cost', 'best_steps', 'logdet_desc
 import numpy as np
 from sklearn.utils import check_array
 
-from .._thresholds import ROUNDING
+from .._numerics.thresholds import ROUNDING
 from ._equivalence import stretched
 from ._fisher import penalised
 

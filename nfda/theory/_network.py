@@ -12,9 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils import check_array
 
-from .. import _budgets as budgets
-from .._chunks import Matrix, map_chunks, spans
-from .._compute import HOST, Compute, Placed, from_device, rectified
+from .._numerics import budgets
+from .._numerics.chunks import Matrix, map_chunks, spans
+from .._numerics.compute import HOST, Compute, Placed, from_device, rectified
 
 # %% ../../nbs/engine/theory/network.ipynb #bd96bcb8
 Coefficients: TypeAlias = tuple[float, float, float]
