@@ -82,7 +82,9 @@ def drift(model: BaseEstimator, X: Any) -> Table:
     """Compare each column of new rows with the training rows, and list the most changed first.
 
     It needs no labels, and sees no change in how the columns go together; for that, see
-    ``score_samples(X, space="inputs")``. The training rows count with their weights.
+    ``score_samples(X, space="inputs")``. The training rows count with their sample weights, but
+    without class weights. A change that chance could explain, in so many rows and columns, stays
+    under the score that earns a note. So an unchanged batch seldom gets one, however small it is.
 
     Parameters
     ----------

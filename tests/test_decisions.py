@@ -176,6 +176,55 @@ def test_a_long_tail_of_levels_is_no_drift(rng):
     assert drift(model, X[1000:])["score"][0] < 0.05 < 0.5 < drift(model, X + "!")["unseen"][0]
 
 
+def mixed_rows(rng, n):
+    y = rng.random(n) < 0.08
+    X = pd.DataFrame(rng.normal(size=(n, 4)) * (1 + 3 * y[:, None]), columns=list("abcd"))
+    X["a"] += 6 * y
+    X["tail"] = rng.lognormal(0, 1.5, n)
+    X["kind"] = np.where(y, 0, rng.integers(3, size=n))
+    return X, y
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize(
+    "model", [FisherLDA(), TabularFDA(FisherLDA(), column_kinds={"kind": "category"})]
+)
+def test_drift_is_quiet_on_unchanged_batches_of_any_size(model, class_weight, rng):
+    model = clone(model).set_params(class_weight=class_weight).fit(*mixed_rows(rng, 600))
+    for n in (1, 10, 20, 100, 2000):
+        alarms = [any(drift(model, mixed_rows(rng, n)[0])["note"]) for _ in range(30)]
+        assert np.mean(alarms) <= 0.1, n
+    new = mixed_rows(rng, 20)[0]
+    found = drift(model, new.assign(b=new.b + 8))
+    assert found["column"][0] == "b" and found["note"][0]
+
+
+@pytest.mark.parametrize("model", [FisherLDA(), TabularFDA(FisherLDA())])
+def test_drift_ignores_the_scale_of_the_weights(model, rng):
+    X = rng.normal(size=(400, 2))
+    model.fit(X, X[:, 0] > 0, sample_weight=np.full(400, 1 / 400))
+    assert "shifted" in drift(model, rng.normal([0, 1], 1, (200, 2)))["note"][0]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_deviations_before_class_weights_are_exact(form, rng):
+    X, y = mixed_rows(rng, 300)
+    X = X.drop(columns="tail").to_numpy()
+    model = FisherLDA(beta=1, class_weight={True: 9})
+    model.partial_fit(form(X[:100]), y[:100]).partial_fit(form(X[100:]), y[100:])
+    assert np.allclose(model._statistics.plain_deviations, X.std(axis=0))
+
+
+def test_levels_that_share_a_slot_are_not_called_unseen(rng):
+    X = pd.DataFrame({"shop": [f"s{k}" for k in rng.integers(150, size=4000)]})
+    X["x"] = rng.normal(size=4000)
+    model = TabularFDA(FisherLDA()).fit(X[:1000], X.x[:1000] + rng.normal(size=1000) > 0)
+    found = drift(model, X[1000:])
+    assert found["unseen"].max() < 0.03 and not any(found["note"])
+    assert "not seen" in drift(model, X.assign(shop=X.shop + "!"))["note"][0]
+
+
 def test_drift_of_numbers_and_rare_words(rng):
     X = np.c_[rng.normal(5, 1, (900, 3)), rng.random((900, 30)) < 0.01]
     model = FisherLDA().fit(X[:600], X[:600, 0] > 5)

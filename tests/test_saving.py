@@ -1,5 +1,7 @@
 """Saving, loading and ONNX export."""
 
+import importlib
+import inspect
 import io
 import json
 import os
@@ -204,3 +206,13 @@ def test_saving_over_a_file_keeps_its_group(blobs, tmp_path):
     os.chown(path, -1, min(groups))
     FisherLDA().fit(*blobs[:2]).save(path)
     assert path.stat().st_gid == min(groups) and path.stat().st_mode & 0o777 == 0o640
+
+
+def test_running_an_engine_notebook_does_not_spoil_saving(rng, tmp_path):
+    """A notebook defines its classes again, beside the package's own."""
+    for module in ("nfda._tables.encoding", "nfda._tables.tabular_fda"):
+        source = inspect.getsource(importlib.import_module(module))
+        exec(source, {"__name__": "__main__", "__package__": "nfda._tables"})
+    X = rng.normal(size=(60, 2))
+    nfda.TabularFDA().fit(X, X[:, 0] > 0).save(tmp_path / "model.npz")
+    assert type(nfda.load(tmp_path / "model.npz")) is nfda.TabularFDA

@@ -10,7 +10,7 @@ __all__ = ['FALSE_DISCOVERIES', 'SQUARABLE', 'DISTANT_RATIO', 'LEAK', 'MOST_NAME
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -41,6 +41,7 @@ class ColumnSummary:
     absolute: Array  # (d,) sums of absolute values
     outlier_squares: Array  # (d,) the part of the sums of squares that is due to wild cells
     plain_counts: Array  # (K,) before class weights
+    plain_within: Array  # (d,) likewise
     sketch: Sketch
     given: CVUnits | None = None  # if they were settled before the pass
     y: "ColumnSummary | None" = None  # of a regression's numbers, as one column
@@ -58,11 +59,12 @@ class ColumnSummary:
             self.absolute + other.absolute,
             self.outlier_squares + other.outlier_squares,
             self.plain_counts + other.plain_counts,
+            self.plain_within + other.plain_within + (self.plain_counts * share) @ step**2,
             self.sketch + other.sketch,
         )
 
     def of_columns(self, kept: slice) -> Self:
-        names = "means", "within", "low", "high", "absolute", "outlier_squares"
+        names = "means", "within", "low", "high", "absolute", "outlier_squares", "plain_within"
         return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
 
     @cached_property
@@ -74,6 +76,11 @@ class ColumnSummary:
         total = self.within + self.counts @ (self.means - self.mean) ** 2
         varies = self.high - self.low > SUM_ROUNDING * np.abs(self.high)
         return np.sqrt(total / self.counts.sum()) * varies
+
+    @property
+    def plain_deviation(self) -> Array:
+        """Before class weights."""
+        return replace(self, counts=self.plain_counts, within=self.plain_within).deviation
 
     @cached_property
     def unit(self) -> Array:
@@ -143,21 +150,30 @@ def arbitrary_offset(deviation: Array) -> Array:
     return deviation * np.cos(np.cumsum(deviation > 0) ** 1.5)  # follows no pattern
 
 
-def _dense_columns(X: Array, block: Block, n_classes: int) -> tuple[Array, Array, Array, Array]:
-    """Class weights and means, and the columns' sums of squares within classes and wild part."""
+class _ColumnSums(NamedTuple):
+    counts: Array
+    means: Array
+    within: Array
+    plain_within: Array
+    outlier_squares: Array
+
+
+def _dense_columns(X: Array, block: Block, class_weights: Array) -> _ColumnSums:
     weights = block.weights
-    counts, means, residuals = class_residuals(X, block.codes, weights, n_classes)
+    counts, means, residuals = class_residuals(X, block.codes, weights, len(class_weights))
     squares = np.square(residuals, out=residuals)
     within = weights @ squares
+    plain_within = (weights / class_weights[block.codes]) @ squares
     squares *= weights.sum() / within
     shares = np.square(squares, out=squares)
     heavy = np.flatnonzero(weights @ shares > HEAVY_KURTOSIS * weights.sum())  # sorting is dear
     outlier_squares = np.zeros(len(within))
     outlier_squares[heavy] = squares_of_outliers(X[:, heavy], weights)
-    return counts, means, within, outlier_squares
+    return _ColumnSums(counts, means, within, plain_within, outlier_squares)
 
 
-def _sparse_columns(X: Matrix, block: Block, n_classes: int) -> tuple[Array, Array, Array, Array]:
+def _sparse_columns(X: Matrix, block: Block, class_weights: Array) -> _ColumnSums:
+    n_classes = len(class_weights)
     counts = np.bincount(block.codes, block.weights, n_classes)
     cells = sparse.coo_array(X)
     weights = block.weights[cells.row]
@@ -170,7 +186,10 @@ def _sparse_columns(X: Matrix, block: Block, n_classes: int) -> tuple[Array, Arr
     has_zeros = by_class(np.ones(cells.nnz)) < np.bincount(block.codes, None, n_classes)[:, None]
     in_zeros = np.maximum(counts[:, None] - by_class(weights), 0) * has_zeros * means**2
     within = by_class(weights * (cells.data - means[place]) ** 2) + in_zeros
-    return counts, means, within.sum(axis=0), squares_of_outliers(X, block.weights)
+    outlier_squares = squares_of_outliers(X, block.weights)
+    return _ColumnSums(
+        counts, means, within.sum(axis=0), class_weights**-1.0 @ within, outlier_squares
+    )
 
 
 def summarise(rows: Rows) -> ColumnSummary:
@@ -181,16 +200,20 @@ def summarise(rows: Rows) -> ColumnSummary:
         X = floats(block.with_y)
         columns = _sparse_columns if issparse(X) else _dense_columns
         with np.errstate(all="ignore"):  # a constant column, or what is reported below
-            counts, means, within, outlier_squares = columns(X, block, len(class_weights))
+            sums = columns(X, block, class_weights)
         low = dense(X.min(axis=0)).ravel()
         high = dense(X.max(axis=0)).ravel()
         absolute = block.weights @ abs(X)
         hashes = salted(row_hashes(X), block.groups)
         plain = block.weights / class_weights[block.codes]
         sketch = sketch_of(hashes, block.codes, plain, block.sizes, entropy_of(X, hashes))
-        plain_counts = counts / class_weights
         return ColumnSummary(
-            counts, means, within, low, high, absolute, outlier_squares, plain_counts, sketch
+            **sums._asdict(),
+            low=low,
+            high=high,
+            absolute=absolute,
+            plain_counts=sums.counts / class_weights,
+            sketch=sketch,
         )
 
     with np.errstate(over="ignore", invalid="ignore"):  # reported just below

@@ -124,7 +124,7 @@ class Estimator(BaseEstimator):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_saved_as" in vars(cls):
-            cls._by_saved_name[cls._saved_as] = cls
+            cls._by_saved_name.setdefault(cls._saved_as, cls)  # not a notebook's copy
 
     @property
     def _reader(self) -> Reader:

@@ -19,7 +19,7 @@ from .._core.columns import numbers_needed
 from .._core.frames import validate_data
 from .._io.onnx import Graph, GraphStart, Port
 from .._model.attributions import feature_importance, integrated_gradients
-from .._model.drift import Change, number_change
+from .._model.drift import Change, Comparison, number_change
 from .._model.records import Model
 from .._numerics.chunks import Array, Matrix, dense, slices
 from .._numerics.compute import from_device
@@ -104,11 +104,14 @@ class Reader:
     def changes(self, model: Model, X: Any, given: ArrayLike) -> tuple[list[Change], Array]:
         """How new rows differ from the training rows, and the name of each thing compared."""
         statistics = model.statistics
-        trained = zip(statistics.mean, statistics.deviations, statistics.ranges.T, strict=True)
+        means = np.average(statistics.means, axis=0, weights=statistics.sizes)
+        trained = zip(means, statistics.plain_deviations, statistics.ranges.T, strict=True)
         X = self._with_gaps(X)
+        comparison = Comparison(X.shape[0], statistics.n_observations, X.shape[1])
         columns = (each for part in slices(*X.shape[::-1]) for each in dense(X[:, part]).T)
         pairs = zip(columns, trained, strict=True)
-        return [number_change(values, *old) for values, old in pairs], self.feature_names(given)
+        changes = [number_change(values, *old, comparison) for values, old in pairs]
+        return changes, self.feature_names(given)
 
     def plane(self, X: Any) -> Array | None:
         """The rows as points, if the input is two numbers."""

@@ -36,6 +36,8 @@ class FitStatistics:
     tested_rank: int = 0  # the rank of X if Bartlett's test holds, and else 0
     left_out: str = ""  # which rows were left out together
     ranges: Array = field(kw_only=True)  # (2, d)
+    plain_deviations: Array = field(kw_only=True)  # (d,) before class weights
+    n_observations: float = field(kw_only=True)  # whatever the scale of their weights
 
     @property
     def mean(self) -> Array:
@@ -53,11 +55,9 @@ class FitStatistics:
     def of_first(self, count: int) -> Self:
         """Without the features that only rode along in a fit."""
         structure = None if self.structure is None else self.structure[:count]
-        ranges = self.ranges[:, :count]
-        columns = self.means[:, :count], self.deviations[:count]
-        return replace(
-            self, means=columns[0], deviations=columns[1], structure=structure, ranges=ranges
-        )
+        names = "means", "deviations", "ranges", "plain_deviations"
+        columns = {name: getattr(self, name)[..., :count] for name in names}
+        return replace(self, structure=structure, **columns)
 
     def among(self, present: Array) -> Self:
         """For a longer list of classes, whose newcomers have size 0 and means of 0."""
@@ -93,7 +93,15 @@ def describe(
     margin = RANGE_MARGIN * summary.deviation
     ranges = np.array([summary.low - margin, summary.high + margin])
     return FitStatistics(
-        *columns, embedded, separations, structure, 0, summary.cv_units.note, ranges=ranges
+        *columns,
+        embedded,
+        separations,
+        structure,
+        0,
+        summary.cv_units.note,
+        ranges=ranges,
+        plain_deviations=summary.plain_deviation,
+        n_observations=summary.effective_size,
     )
 
 

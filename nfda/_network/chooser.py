@@ -221,4 +221,4 @@ def _poly_record(lift: PolyLift) -> Record:
     return Record("Lifting", {"basis": lift.basis, "gates": None, "poly_coef": lift.coef})
 
 
-READERS["Lifting"] = read_lifting
+READERS.setdefault("Lifting", read_lifting)

@@ -242,6 +242,15 @@ def _all_findings(
     return {j: finding for j, finding in found.items() if finding}
 
 
+def _with_plain_shares(lookup: Lookup, column: Column, rows: ArrayRows) -> Lookup:
+    """Drift compares new rows with these shares, and new rows have no class weights."""
+    if not np.ptp(rows.class_weights):
+        return lookup
+    weights = rows.weights / rows.class_weights[rows.codes]
+    totals = weights @ hats(lookup.slots.positions(column), lookup.slots.count)
+    return replace(lookup, shares=totals / totals.sum())
+
+
 def fit_encoding(
     table: TypedColumns,
     rows: ArrayRows,
@@ -263,7 +272,11 @@ def fit_encoding(
     parts = [part for part, _ in fitted]
     in_digits = [j for j, each in table.parsers.items() if each.format == DateFormat("digits only")]
     encoding = Encoding(
-        lookups=[part for part in parts if isinstance(part, Lookup)],
+        lookups=[
+            _with_plain_shares(part, columns[part.column], rows)
+            for part in parts
+            if isinstance(part, Lookup)
+        ],
         kinds=[
             IGNORED if table.wanted[j] == "ignore" else each.kind for j, each in enumerate(columns)
         ],

@@ -19,7 +19,7 @@ from .._core.summary import warn_of
 from .._estimator.readers import Reader
 from .._io.onnx import GraphStart
 from .._model.attributions import check_two_rows
-from .._model.drift import Change, remarked, units_note
+from .._model.drift import Change, Comparison, units_note
 from .._model.records import Model
 from .._numerics.chunks import Array, slices
 from .._numerics.thresholds import FAIR_SAMPLE, SLIVER
@@ -29,32 +29,39 @@ from .findings import ROUNDED
 from .onnx_graph import table_graph
 
 # %% ../../nbs/engine/tables/reader.ipynb #dd4ca2f8
-def _of_lookup(lookup: Lookup, column: Column, n_trained: float) -> Change:
+def _foretold(shares: Array, n_trained: float) -> float:
+    """What the slot of other levels should gain in new rows."""
+    levels = shares[:-2]
+    edge = levels.min(initial=1, where=levels > 0) if shares[-2] else 0
+    lucky = levels[levels <= edge + 1.5 / n_trained]  # one row more, and half for rounding
+    return lucky.sum() if len(lucky) >= FAIR_SAMPLE else 0
+
+
+def _of_lookup(lookup: Lookup, column: Column, comparison: Comparison) -> Change:
     slots = lookup.slots
-    n_rows = len(column.values)
     old = lookup.shares
     new = hats(slots.positions(column), slots.count).mean(axis=0)
     if slots.categorical:
-        chance = np.sqrt(old * (1 - old) / (2 * np.pi * n_rows)).sum()
-        # As Good and Turing saw, about as many rows will be of new levels as were of lone ones.
-        lone = old[:-2][old[:-2] <= 1.5 * min(1 / n_trained, old[old > 0].min())]
-        expected = lone.sum() if len(lone) >= FAIR_SAMPLE else 0
-        score = np.abs(new - old).sum() / 2 - chance - expected
-        return remarked(
-            Change(max(score, 0), 0, max(new[-2] - old[-2] - expected, 0), new[-1], old[-1]), n_rows
-        )
+        foretold = _foretold(old, comparison.n_trained)
+        usual = old[-2] + foretold
+        score = comparison.of_levels(old, new, foretold)
+        change = Change(score, 0, max(new[-2] - usual, 0), new[-1], old[-1])
+        return comparison.remarked(change, usual_unseen=usual)
     values = column.values[~np.isnan(column.values)]
     if not len(values):
-        return remarked(Change(gaps=1.0, training_gaps=old[-1]), n_rows)
+        return comparison.remarked(Change(gaps=1.0, training_gaps=old[-1]))
     slack = SLIVER * np.abs(slots.points).max() * (slots.kind == NUMBERS)  # float32's rounding
     outside = np.sum((values < slots.points[0] - slack) | (values > slots.points[-1] + slack))
     shares = old[:-1] / old[:-1].sum()
-    score = np.abs(np.cumsum(new[:-1] / new[:-1].sum() - shares)).max() - 1 / np.sqrt(len(values))
+    gap = np.abs(np.cumsum(new[:-1] / new[:-1].sum() - shares)).max()
+    score = comparison.of_numbers(gap, len(values))
     deciles = np.array([0.5, 0.1, 0.9])
     before = slots.points[np.searchsorted(shares.cumsum(), deciles).clip(max=len(shares) - 1)]
     pairs = (np.array([q[0], q[2] - q[1]]) for q in (before, np.quantile(values, deciles)))
     units = units_note(next(pairs), next(pairs), len(values)) if slots.kind == NUMBERS else ""
-    return remarked(Change(max(score, 0), outside / n_rows, 0, new[-1], old[-1]), n_rows, units)
+    return comparison.remarked(
+        Change(score, outside / comparison.n_rows, 0, new[-1], old[-1]), units
+    )
 
 
 def table_changes(encoding: Encoding, table: Any, n_trained: float) -> list[Change]:
@@ -64,7 +71,9 @@ def table_changes(encoding: Encoding, table: Any, n_trained: float) -> list[Chan
             first.setdefault(lookup.column, lookup)
     worded = {words.column for words in encoding.texts}
     changes = []
-    for j, column in enumerate(encoding.read(table, keep_unreadable=True)):
+    columns = encoding.read(table, keep_unreadable=True)
+    comparison = Comparison(len(columns[0].values), n_trained, len(columns))
+    for j, column in enumerate(columns):
         gaps = float(np.isnan(column.values).mean())
         if j not in first and j not in worded:
             changes.append(Change(gaps=np.nan, training_gaps=np.nan, note="is not used"))
@@ -73,9 +82,9 @@ def table_changes(encoding: Encoding, table: Any, n_trained: float) -> list[Chan
             changes.append(Change(1.0, gaps=gaps, training_gaps=np.nan, note=note))
         else:
             change = (
-                _of_lookup(first[j], column, n_trained)
+                _of_lookup(first[j], column, comparison)
                 if j in first
-                else remarked(Change(gaps=gaps), 1)
+                else comparison.remarked(Change(gaps=gaps))
             )
             quiet = "is text, of which only the gaps are compared" if j in worded else ""
             changes.append(change._replace(note=change.note or quiet))
@@ -147,7 +156,7 @@ class TableReader(Reader):
         return column_importance(model.explained, self.encoding, features, np.ones(n_rows), n_rows)
 
     def changes(self, model: Model, X: Any, given: ArrayLike) -> tuple[list[Change], Array]:
-        n_trained = model.statistics.sizes.sum()
+        n_trained = model.statistics.n_observations
         return table_changes(self.encoding, self._table(X), n_trained), self.column_names(given)
 
     def plane(self, X: Any) -> Array | None:
