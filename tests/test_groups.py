@@ -192,3 +192,10 @@ def test_a_few_repeated_measurements_are_not_taken_for_copies(n_repeats, verdict
     X, y = rng.normal(size=(300, 4)), np.arange(300) % 2
     rows = np.r_[:300, :n_repeats]
     assert verdict in FisherLDA().fit(X[rows], y[rows]).summary().note
+
+
+def test_fewer_groups_than_folds(rng):
+    X, y, groups = rng.normal(size=(90, 5)), np.arange(90) % 2, np.arange(90) // 30
+    X[:, 0] += 3 * y
+    found, wanted = (SparseLDACV(alphas=4, cv=cv).fit(X, y, groups=groups) for cv in (5, 3))
+    assert np.array_equal(found.cv_losses_, wanted.cv_losses_) and found.get_support()[0]

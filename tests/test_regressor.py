@@ -14,8 +14,10 @@ from sklearn.base import clone
 
 import nfda
 from nfda import TabularFDA, TabularFDARegressor, inspection, plots
+from nfda._model.decisions import fit_intervals
 from nfda._network.relu import ReluLift
 from nfda._network.settings import Settings
+from nfda._ridge.number_targets import Residuals
 from nfda._ridge.plan import Effort
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -233,3 +235,31 @@ def test_too_few_rows_give_infinite_bounds_and_a_classifier_points_here(rng):
     for classifier in TabularFDA(), nfda.FisherLDA():
         with pytest.raises(ValueError, match="TabularFDARegressor"):
             classifier.fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_intervals_from_twenty_rows_cover(rng):
+    covered = []
+    for X in rng.normal(size=(60, 220, 4)):
+        y = 2 * X[:, 0] + 0.3 * rng.normal(size=220)
+        model = TabularFDARegressor(random_state=0).fit(X[:20], y[:20])
+        low, high = model.predict_interval(X[20:]).T
+        covered.append(np.mean((low <= y[20:]) & (y[20:] <= high)))
+    assert np.mean(covered) > 0.86
+
+
+@pytest.mark.parametrize("size", [1, 8])
+def test_a_spread_does_not_learn_the_miss_of_one_row_or_subject(size, rng):
+    """The features name the subjects, whose misses are all drawn alike."""
+    subject = np.arange(40).repeat(size)
+    n = len(subject)
+    held = Residuals(
+        features=rng.normal(size=(40, 60))[subject],
+        predicted=np.zeros(n),
+        truth=rng.normal(size=40)[subject],
+        shares=np.full(n, 1 / n),
+        n_effective=np.ones(n),
+        groups=subject if size > 1 else None,
+    )
+    sizes = np.abs(fit_intervals(held).ratios)
+    assert np.log(sizes).std() > 0.9 * np.log(np.abs(held.truth)).std()

@@ -54,7 +54,8 @@ def requested_folds(design: Design, cv: Any, groups: Any) -> Iterator[Fold]:
         check_number("cv", cv, 2, integer=True)
         if groups is None:
             return dealt_folds(design, int(cv))
-        cv = StratifiedGroupKFold(cv)
+        n_groups = len(np.unique(groups))
+        cv = StratifiedGroupKFold(np.clip(n_groups, 2, int(cv)))
     splits = check_cv(cv, rows.codes, classifier=True).split(rows.X, rows.codes, groups)
 
     def weights_of(indices: Array) -> Array:

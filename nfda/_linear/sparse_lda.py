@@ -370,7 +370,8 @@ class SparseLDACV(SparseDiscriminant):
     alphas : int or array-like, default=12
         The penalties to try, as in `SparseLDA`, or how many to space geometrically.
     cv : int, splitter or iterable of (train, test) indices, default=5
-        A number gives stratified folds, which keep ``groups`` together. A splitter is given them.
+        A number gives stratified folds, which keep ``groups`` together and are no more than
+        the groups. A splitter is given them.
     max_features : int, default=None
         Consider only penalties that select at most this many features.
     n_components, refit, class_weight, priors, costs, covariates

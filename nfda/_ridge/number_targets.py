@@ -47,6 +47,7 @@ class Residuals:
     truth: Array  # both in deviations of y
     shares: Array
     n_effective: Array  # how many observations each stands for
+    groups: Array | None  # if rows belong together
 
     @property
     def error(self) -> float:
@@ -110,8 +111,14 @@ class NumberTargets:
         shares = sample.weights * self.counts[codes] / np.bincount(codes, sample.weights)[codes]
         truth = self.values(sample) @ self.readout
         n_effective = self.cv_units.n_effective(codes, sample.weights, sample.sizes)
+        groups = sample.groups if self.cv_units.grouped else None
         return Residuals(
-            dense(sample.X), outputs @ self.readout, truth, shares / shares.sum(), n_effective
+            dense(sample.X),
+            outputs @ self.readout,
+            truth,
+            shares / shares.sum(),
+            n_effective,
+            groups,
         )
 
     def verified(self, problem: Problem, regression: Regression) -> NumberSolution:
