@@ -137,7 +137,7 @@ def axis_signs(reference_outputs: Array) -> Array:
 # %% ../../nbs/engine/core/fisher.ipynb #c27bca6c
 def log_objective_of(embedded: Moments, W: Array, beta: float, within: str) -> float:
     """log det(W'S_B W) / det(W'(S_W + beta I)W), given the moments of the rows times W."""
-    penalised = embedded.within(within) + beta * W.T @ W
+    penalised = embedded.within(within) + beta * (W.T @ W)
     _, between_share, within_share = joint_axes(embedded.between(within), penalised)
     if not len(between_share):
         return -np.inf
