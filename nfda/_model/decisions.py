@@ -180,8 +180,8 @@ def _left_out_fits(U: Array, singular: Array, targets: Array, held: Residuals) -
         means = np.outer(root, root[~out] @ both[~out] / (held.shares[~out].sum() or 1))
         inputs, centred = np.hsplit(both - means, [-1])
         squares, axes = np.linalg.eigh(inputs[~out].T @ inputs[~out])
-        pulls = (inputs[~out] @ axes).T @ centred[~out]
-        fits[out] = inputs[out] @ axes @ (pulls / (squares[:, None] + SPREAD_PENALTIES))
+        pulls = axes.T @ (inputs[~out].T @ centred[~out])
+        fits[out] = inputs[out] @ (axes @ (pulls / (squares[:, None] + SPREAD_PENALTIES)))
         fits[out] += means[out, -1:]
     return fits
 
