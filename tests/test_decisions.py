@@ -17,6 +17,7 @@ from test_signals import example
 
 import nfda
 from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, TabularFDARegressor
+from nfda._io.format import LAYOUTS
 from nfda.inspection import attributions, drift
 
 NAMES = np.array(["ash", "elm", "oak"])
@@ -205,6 +206,18 @@ def test_drift_ignores_the_scale_of_the_weights(model, rng):
     X = rng.normal(size=(400, 2))
     model.fit(X, X[:, 0] > 0, sample_weight=np.full(400, 1 / 400))
     assert "shifted" in drift(model, rng.normal([0, 1], 1, (200, 2)))["note"][0]
+
+
+@pytest.mark.parametrize("model", [FisherLDA(), TabularFDA(FisherLDA())])
+def test_an_older_file_with_small_weights_still_sees_drift(model, rng, tmp_path, monkeypatch):
+    X = rng.normal(size=(400, 2))
+    model.fit(X, X[:, 0] > 0, sample_weight=np.full(400, 1 / 400))
+    with monkeypatch.context() as format_4:
+        for name in ("plain_deviations", "n_observations"):
+            format_4.delitem(LAYOUTS["Statistics"].attributes, name)
+        model.save(tmp_path / "model.npz")
+    found = drift(nfda.load(tmp_path / "model.npz"), rng.normal([0, 1], 1, (200, 2)))
+    assert "shifted" in found["note"][0] and not found["note"][1]
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -54,7 +54,10 @@ def or_missing(fields: dict[str, Any], name: str) -> Any:
 
 def completed_statistics(fields: dict[str, Any]) -> dict[str, Any]:
     """The stand-ins are exact for a fit without weights."""
-    stand_ins = {"plain_deviations": fields["deviations"], "n_observations": fields["sizes"].sum()}
+    sizes = fields["sizes"]
+    # Fractional weights count nothing, and too low a count would silence `drift`.
+    n_observations = np.inf if np.any(sizes % 1) else sizes.sum()
+    stand_ins = {"plain_deviations": fields["deviations"], "n_observations": n_observations}
     return stand_ins | fields | {"ranges": or_missing(fields, "ranges")}
 
 
