@@ -20,6 +20,7 @@ LAYERS = [
     "theory",
     "_core",
     "_ridge",
+    "_novelty",
     "_model",
     "_io",
     "_estimator",

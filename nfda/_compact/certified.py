@@ -120,7 +120,9 @@ def compact_model(
     network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
     statistics = describe(summary, embedded, axes, run_network(network, rows, network.center)[1])
     solved = decay.lam, decay.curve, certificate
-    seen = left_out(rule, decay.held_out, axes, np.zeros(len(axes)), summary)
+    seen = left_out(
+        rule, decay.held_out, axes, np.zeros(len(axes)), summary, statistics.embedded.means
+    )
     return CompactModel(DenseNetwork(network), rule, *solved, statistics=statistics, left_out=seen)
 
 # %% ../../nbs/engine/compact/certified.ipynb #e4fc6469

@@ -226,7 +226,7 @@ class ArrayRows(Rows):
         rows.class_weights = class_weights[kept]
         return rows
 
-    def encoded(self, X: Array, which: Array, shares: Array, grouping: Grouping) -> Self:
+    def encoded(self, X: Array, which: Array, shares: Array, grouping: Grouping | None) -> Self:
         """With the features X, for these shares of these rows."""
         y = None if self.y is None else self.y[which]
         rows = type(self)(
@@ -235,6 +235,10 @@ class ArrayRows(Rows):
         rows.labels = self.labels
         rows.class_weights = self.class_weights
         return rows
+
+    def take(self, rows: Array) -> Self:
+        grouping = self.grouping and self.grouping.take(rows)
+        return self.encoded(self.X[rows], rows, np.ones(len(rows)), grouping)
 
     def without(self, test: Callable[[Matrix, Array], Array]) -> Self:
         flags = [test(self.X[part], self.codes[part]) for part in slices(*self.shape)]

@@ -23,6 +23,7 @@ from .base import Penalised, all_or_nothing, is_balanced
 from .._io.format import Saved
 from .._io.older import State
 from .._model.records import Checkpoint, NetworkModel, RidgeModel
+from .._novelty.record import Novelty
 from .._numerics.chunks import Array
 from .._numerics.compute import Compute, compute_for, device_of
 from .._ridge.fit import Data
@@ -159,7 +160,7 @@ class Incremental(Penalised[M]):
             stream = earlier.stream.for_classes(self.classes_) + stream
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
-        self._novelty = None
+        self._novelty = Novelty()
         warn_of_case(self.classes_)
         return self
 
@@ -181,6 +182,7 @@ class Incremental(Penalised[M]):
     def _model(self) -> M:
         if self._checkpoint and self._fitted is None:
             self._fitted = self._solve_seen(self._checkpoint)
+            self._novelty = Novelty(self._far(self._checkpoint.stream.summary))
         return super()._model
 
     def _solve_seen(self, checkpoint: Checkpoint) -> M:

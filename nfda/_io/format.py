@@ -12,7 +12,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from inspect import signature
 from typing import Any, TypeVar
@@ -35,7 +35,6 @@ from nfda._io.older import (
 )
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.decisions import ConformalScores, Intervals
-from .._model.novelty import NoveltyModel
 from nfda._model.records import (
     Checkpoint,
     ClassModel,
@@ -50,6 +49,10 @@ from nfda._model.records import (
 )
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
 from .._model.statistics import FitStatistics
+from .._novelty.cells import Cells
+from .._novelty.cloud import Cloud
+from .._novelty.overshoot import Overshoot
+from .._novelty.record import Novelty
 from .._numerics.chunks import Array
 from .._ridge.basis import Basis
 from .._ridge.embeddings import DenseNetwork, LinearMap, RayNetwork
@@ -87,14 +90,17 @@ LAYOUTS = {
     "MeanRule": Layout(StudentRule, "means whitener priors degrees",
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
-    "LeftOut": Layout(ConformalScores, "logs codes weights", draws="n_effective"),
+    "LeftOut": Layout(ConformalScores, "logs codes weights usual", draws="n_effective"),
     "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
                           "certificate plan"),
     "DenseNetwork": Layout(DenseNetwork, "plain"),
     "Scale": Layout(Scale, "mean deviation lowest highest"),
     "Intervals": Layout(Intervals, "weights limits ratios shares", draws="n_effective"),
     "Penalty": Layout(Penalty, "beta curve provisional"),
-    "Cloud": Layout(NoveltyModel, "center scale axes variances"),
+    "Cloud": Layout(Cloud, "center scale axes variances"),
+    "Overshoot": Layout(Overshoot, "columns ranges scale power free"),
+    "Cells": Layout(Cells, "basis planes codes marks growths"),
+    "Novelty": Layout(Novelty, "far cells cloud usual"),
     "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "
                           "log_upper_bound n_neurons scope"),
     "DualityCertificate": Layout(DualityCertificate, "objective lower_bound own_lower_bound "
@@ -207,12 +213,10 @@ class Saved:
     attributes: State  # scikit-learn's own, such as classes_, and any parts
 
 
-def _renamed(attributes: State, old: str, new: str) -> State:
-    return {new if name == old else name: value for name, value in attributes.items()}
-
-
 def read_state(**state: Any) -> Saved:
-    attributes = _renamed(state["attributes"], "_cloud", "_novelty")
+    attributes = dict(state["attributes"])
+    if cloud := attributes.pop("_cloud", None):
+        attributes["_novelty"] = replace(attributes.get("_novelty", Novelty()), cloud=cloud)
     checkpoint = None
     if attributes.pop("_streamed", False):
         names = "_stream", "_stream_settings", "_declared"
@@ -240,7 +244,9 @@ def write_state(saved: Saved) -> State:
     if not _can_save(parameters.get("cv")):
         warnings.warn("This cv cannot be saved; the loaded model has the default.", stacklevel=4)
         del parameters["cv"]
-    attributes = _renamed(saved.attributes, "_novelty", "_cloud") | {"_fitted": saved.model}
+    attributes: State = saved.attributes | {"_fitted": saved.model}
+    if novelty := attributes.get("_novelty"):  # the cloud has an older place of its own
+        attributes.update(_cloud=novelty.cloud, _novelty=replace(novelty, cloud=None))
     if checkpoint := saved.checkpoint:
         attributes = {name: value for name, value in attributes.items() if _can_save(value)}
         attributes.update(_stream=checkpoint.stream, _stream_settings=_plain(checkpoint.parameters))

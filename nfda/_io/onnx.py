@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Operand', 'OPSET', 'TEXT_OPSET', 'LOG_OF_ZERO', 'ML_DOMAIN', 'NUMBER_OUTPUTS', 'OUTPUTS', 'Answers', 'Port', 'Graph',
-           'GraphStart', 'embedding_graph', 'evidence_graph', 'classifier_graph', 'regressor_graph', 'closed_graph']
+           'GraphStart', 'embedding_graph', 'evidence_graph', 'overshoot_graph', 'classifier_graph', 'regressor_graph',
+           'closed_graph']
 
 # %% ../../nbs/engine/io/onnx.ipynb #5b08ef80
 from collections.abc import Sequence
@@ -17,7 +18,11 @@ from numpy.typing import DTypeLike
 
 from .._model.records import ClassModel, NumberModel
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
+from .._novelty.cells import Cells
+from .._novelty.overshoot import MOST_GROWTH, Overshoot
+from .._novelty.record import Novelty
 from .._numerics.chunks import Array
+from .._ridge.basis import Basis
 from .._ridge.embeddings import DenseNetwork, Embedding, LinearMap, RayNetwork
 from ..theory._network import Network
 
@@ -105,6 +110,9 @@ class GraphStart(NamedTuple):
     ports: list[Port]
     x: str  # the features
     z: str = ""  # the embedding, if only the reader can write it
+    view: str = ""  # what novelty reads, if that is not the features
+    growth: str = ""  # from a table's dates, ids and ranges
+    shift: str = ""  # of a number, by a trend
 
 
 def _network(op: Graph, x: str, net: Network) -> str:
@@ -116,10 +124,14 @@ def _network(op: Graph, x: str, net: Network) -> str:
     return op.affine(op("Add", op("Mul", slope, hidden), c), net.w2, net.b2)
 
 
+def _centred(op: Graph, x: str, basis: Basis) -> str:
+    return op("Sub", op("Gather", x, basis.columns.astype(np.int64), axis=1), basis.center)
+
+
 def _ray(op: Graph, x: str, ray: RayNetwork) -> str:
     basis = ray.basis
     weights = ray.weights.reshape(len(ray.weights), -1)
-    centred = op("Sub", op("Gather", x, basis.columns.astype(np.int64), axis=1), basis.center)
+    centred = _centred(op, x, basis)
     features = op("Mul", centred, basis.scale)
     if basis.mixing is not None:
         features = op("MatMul", features, basis.mixing)
@@ -165,17 +177,62 @@ def _bent_evidence(rule: BentRule, op: Graph, z: str) -> str:
     return op("Add", _linear_evidence(rule.line, op, z), bend)
 
 
-def _probabilities(op: Graph, z: str, rule: Rule) -> str:
+def overshoot_graph(op: Graph, x: str, overshoot: Overshoot) -> str:
+    """(n, 1) growths, from the overshoot's own columns."""
+    low, high = overshoot.ranges
+    excess = op("Max", op("Sub", x, high), op("Sub", low, x))
+    excess = op("Mul", op("Where", op("Greater", excess, 0.0), excess, 0.0), overshoot.scale)
+    power = op("Pow", op.sum(op("Mul", excess, excess), 1, keep=True), overshoot.power / 2)
+    return op("Max", op("Sub", power, overshoot.free), 0.0)
+
+
+def _cells(op: Graph, x: str, cells: Cells) -> str:
+    points = op("Mul", _centred(op, x, cells.basis), cells.basis.scale)
+    on = op("Greater", op.affine(points, cells.planes[:-1], cells.planes[-1]), 0.0)
+    keys = op("MatMul", op.cast(on, np.int64), cells.codes)
+    n_sets, n_bytes = cells.marks.shape
+    places = op("Add", op("Mod", keys, np.array(8 * n_bytes)), 8 * n_bytes * np.arange(n_sets))
+    found = op("Gather", cells.marks.ravel(), op("Div", places, np.array(8)))
+    bits = op.cast(op("Mod", places, np.array(8)), np.uint8)
+    shifted = op.cast(op("BitShift", found, bits, direction="RIGHT"), np.int64)
+    hits = op.sum(op("Mod", shifted, np.array(2)), 1, keep=True)
+    return op("Gather", cells.growths, hits)
+
+
+def _trust(start: GraphStart, novelty: Novelty) -> str:
+    """(n, 1); or "" if it is always 1."""
+    op = start.op
+    view = start.view or start.x
+    growths = [start.growth] if start.growth else []
+    if far := novelty.far:
+        growths.append(
+            overshoot_graph(op, op("Gather", view, far.columns.astype(np.int64), axis=1), far)
+        )
+    if novelty.cells:
+        growths.append(_cells(op, view, novelty.cells))
+    if not growths:
+        return ""
+    return op("Pow", op("Add", op("Min", op("Max", *growths), MOST_GROWTH), 1.0), -0.5)
+
+
+def _log_priors(rule: Rule) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.maximum(np.log(rule.priors), LOG_OF_ZERO)
+
+
+def _probabilities(op: Graph, z: str, rule: Rule, trust: str = "") -> str:
     if isinstance(rule, NeighborRule):
         nearness = op.affine(z, rule.points.T, -np.sum(rule.points**2, axis=1) / 2)
         count = np.array([rule.n_neighbors])
         nearest = op("TopK", nearness, count, out=["nfda/nearness", "nfda/nearest"])
         votes = op.sum(op("Gather", rule.ballots, nearest), 1)
         tally = op("Add", votes, _probabilities(op, z, rule.fallback))
-        return op("Div", tally, op.sum(tally, 1, keep=True))
-    with np.errstate(divide="ignore"):
-        log_priors = np.maximum(np.log(rule.priors), LOG_OF_ZERO)
-    return op("Softmax", op("Add", evidence_graph(rule, op, z), log_priors), axis=1)
+        logs = op("Log", op("Max", tally, float(np.finfo(op.precision.name).tiny)))
+        evidence = op("Sub", logs, _log_priors(rule) * (rule.priors > 0))
+    else:
+        evidence = evidence_graph(rule, op, z)
+    evidence = op("Mul", evidence, trust) if trust else evidence
+    return op("Softmax", op("Add", evidence, _log_priors(rule)), axis=1)
 
 
 def _with_no_label(labels: Array) -> Array:
@@ -191,9 +248,11 @@ def _with_no_label(labels: Array) -> Array:
     return np.append(labels, np.array(next(v for v in spare if v not in labels.tolist())))
 
 
-def classifier_graph(start: GraphStart, model: ClassModel, answers: Answers) -> "ModelProto":
+def classifier_graph(
+    start: GraphStart, model: ClassModel, answers: Answers, novelty: Novelty
+) -> "ModelProto":
     """The graph, carried on to the three OUTPUTS."""
-    op, inputs, x, z = start
+    op, inputs, x, z, *_ = start
     classes, costs = answers
     labels = np.array(classes.tolist())
     if labels.dtype.kind not in "biufU":
@@ -202,7 +261,12 @@ def classifier_graph(start: GraphStart, model: ClassModel, answers: Answers) -> 
     z = z or embedding_graph(op, x, model.embedding)
     flaw = op.sum(op("Sub", x, x), 1, keep=True)  # NaN if the row is not finite, and else 0
     op("Add", z, flaw, out=["embedding"])
-    op("Add", _probabilities(op, z, model.rule), flaw, out=["probabilities"])
+    op(
+        "Add",
+        _probabilities(op, z, model.rule, _trust(start, novelty)),
+        flaw,
+        out=["probabilities"],
+    )
     total = op.sum("probabilities", 1)
     merits = "probabilities" if costs is None else op("MatMul", "probabilities", -costs)
     best = op("ArgMax", merits, axis=1, keepdims=0)
@@ -219,11 +283,13 @@ def classifier_graph(start: GraphStart, model: ClassModel, answers: Answers) -> 
     return closed_graph(op, inputs, outputs)
 
 
-def regressor_graph(start: GraphStart, model: NumberModel, coverage: float) -> "ModelProto":
+def regressor_graph(
+    start: GraphStart, model: NumberModel, coverage: float, novelty: Novelty
+) -> "ModelProto":
     """The graph, carried on to the three NUMBER_OUTPUTS."""
     width = model.network.n_outputs - 1
     shapes = dict(zip(NUMBER_OUTPUTS, [(width,), (), (2,)], strict=True))
-    op, ports, x, _ = start
+    op, ports, x, *_ = start
     z = op("Add", embedding_graph(op, x, model.network), op.sum(op("Sub", x, x), 1, keep=True))
     op("Gather", z, np.arange(width), axis=1, out=["embedding"])
     centre = op("Gather", z, np.array([width]), axis=1)
@@ -236,13 +302,17 @@ def regressor_graph(start: GraphStart, model: NumberModel, coverage: float) -> "
     def restored(values: str) -> str:
         return op("Add", op("Mul", values, scale.deviation), scale.mean)
 
-    predicted = clipped(restored(centre), scale.lowest[:1], scale.highest[-1:])
+    moved = op("Mul", start.shift, scale.deviation) if start.shift else 0.0
+    held = clipped(restored(centre), scale.lowest[:1], scale.highest[-1:])
+    predicted = op("Max", op("Add", held, moved), scale.floor)
     op("Squeeze", predicted, np.array([1]), out=["prediction"])
     inputs = op("Concat", x, centre, op("Mul", centre, centre), axis=1)
     logs = op("MatMul", inputs, intervals.weights[:, None])
     spreads = op("Exp", clipped(logs, intervals.limits[:1], intervals.limits[1:]))
-    quantiles = intervals.quantiles(coverage)
-    low, high = (restored(op("Add", centre, op("Mul", spreads, float(q)))) for q in quantiles)
+    if trust := _trust(start, novelty):
+        spreads = op("Div", spreads, trust)
+    ends = (op("Add", centre, op("Mul", spreads, float(q))) for q in intervals.quantiles(coverage))
+    low, high = (op("Add", restored(end), moved) for end in ends)
     bounds = clipped(low, scale.floor, predicted), op("Max", high, predicted)
     op("Concat", *bounds, axis=1, out=["interval"])
     return closed_graph(op, ports, [Port(name, np.float64, shapes[name]) for name in shapes])

@@ -27,6 +27,7 @@ from .._model.decisions import Costs
 from .._model.records import Checkpoint, LinearModel, RidgeModel
 from .._model.rule import LinearRule
 from .._network.metric import column_basis
+from .._novelty.overshoot import Overshoot
 from .._numerics import budgets
 from .._numerics.chunks import Array, dense
 from .._numerics.compute import HOST, Compute
@@ -251,6 +252,10 @@ class FisherLDA(Incremental[RidgeModel], LinearDiscriminant[RidgeModel]):
 
     def _trusted(self, rows: Rows, summary: ColumnSummary) -> tuple[Rows, ColumnSummary]:
         return without_gross_errors(rows, summary) if self.beta == "auto" else (rows, summary)
+
+    def _far(self, summary: ColumnSummary) -> Overshoot | None:
+        """The textbook method keeps the textbook's probabilities."""
+        return super()._far(summary) if self._model.penalty.beta else None
 
     @property
     def xbar_(self) -> Array:

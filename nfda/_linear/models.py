@@ -176,5 +176,7 @@ def sparse_model(
         importances=norms / (norms.sum() or 1),
         loadings=embedding.weights * design.summary.deviation[:, None],
         statistics=_described(design.summary, found.outputs, found.axes, patterns),
-        left_out=left_out(rule, held, np.linalg.pinv(readout), offset, design.summary),
+        left_out=left_out(
+            rule, held, np.linalg.pinv(readout), offset, design.summary, found.embedded.means
+        ),
     )

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Costs', 'RESIDUAL_FLOOR', 'SPREAD_PENALTIES', 'SPREAD_EVIDENCE', 'cost_matrix', 'cheapest', 'threshold',
-           'ConformalScores', 'left_out', 'left_out_of', 'Intervals', 'fit_intervals']
+           'ConformalScores', 'widened_sets', 'nearest_centroid', 'left_out', 'left_out_of', 'Intervals',
+           'fit_intervals']
 
 # %% ../../nbs/engine/model/decisions.ipynb #1e0772d4
 from collections.abc import Mapping
@@ -13,11 +14,13 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from .._core.checks import check_number
 from .._core.summary import ColumnSummary
 from .calibration import regression_offset
 from .rule import NeighborRule, Rule
+from .._novelty.cloud import usual_distances
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FOLDS, SLIVER, TIED
 from .._ridge.number_targets import Residuals
@@ -96,6 +99,7 @@ class ConformalScores:
     codes: Array
     weights: Array  # which give the classes their own proportions, before any class weights
     n_effective: Array  # how many observations each stands for
+    usual: Array | None = None  # `usual_distances` from their nearest centroids
 
     def among(self, present: Array) -> Self:
         return replace(self, codes=np.flatnonzero(present)[self.codes])
@@ -113,16 +117,36 @@ class ConformalScores:
         return kept
 
 
+def widened_sets(kept: Array, before: Array, after: Array, coverage: float) -> Array:
+    """The sets, grown until they hold as much probability after fading as before, or `coverage`."""
+    wanted = np.minimum(np.sum(before * kept, axis=1), coverage) - np.sum(after * kept, axis=1)
+    spare = after * ~kept
+    order = np.argsort(-spare, axis=1, kind="stable")
+    ranked = np.take_along_axis(spare, order, axis=1)
+    added = (ranked.cumsum(axis=1) - ranked < wanted[:, None] - TIED) & (ranked > 0)
+    return kept | np.take_along_axis(added, order.argsort(axis=1), axis=1)
+
+
+def nearest_centroid(Z: Array, centroids: Array) -> Array:
+    return cdist(Z, centroids).min(axis=1)
+
+
 def left_out(
-    rule: Rule, held: HeldOutOutputs, axes: Array, offset: Array, summary: ColumnSummary
+    rule: Rule,
+    held: HeldOutOutputs,
+    axes: Array,
+    offset: Array,
+    summary: ColumnSummary,
+    centroids: Array,
 ) -> ConformalScores:
     """For an embedding that is `(outputs - offset) @ axes`."""
-    logs = rule((held.clipped / np.sqrt(held.counts.sum()) - offset) @ axes)
-    own = logs[np.arange(len(logs)), held.codes]
+    Z = (held.clipped / np.sqrt(held.counts.sum()) - offset) @ axes
+    own = rule(Z)[np.arange(len(Z)), held.codes]
+    usual = usual_distances(nearest_centroid(Z, centroids), held.shares(summary.plain_counts))
     cv_units = summary.cv_units
     counted = held.weights * (cv_units.class_effective_sizes / summary.counts)[held.codes]
     n_effective = np.where(cv_units.mean_n_effective[held.codes] > 1, np.maximum(counted, 1), 1)
-    return ConformalScores(own, held.codes, held.shares(summary.plain_counts), n_effective)
+    return ConformalScores(own, held.codes, held.shares(summary.plain_counts), n_effective, usual)
 
 
 def left_out_of(rule: Rule, solution: Solution, summary: ColumnSummary) -> ConformalScores | None:
@@ -130,7 +154,9 @@ def left_out_of(rule: Rule, solution: Solution, summary: ColumnSummary) -> Confo
     held = solution.held_out
     if not isinstance(held, HeldOutOutputs) or isinstance(rule, NeighborRule):
         return None
-    return left_out(rule, held, solution.axes, regression_offset(solution, held), summary)
+    centroids = solution.embedded.centred().means @ solution.axes
+    offset = regression_offset(solution, held)
+    return left_out(rule, held, solution.axes, offset, summary, centroids)
 
 # %% ../../nbs/engine/model/decisions.ipynb #68ddc8f9
 RESIDUAL_FLOOR = 0.1  # of the typical size, so that a lucky residual has no huge logarithm

@@ -128,8 +128,10 @@ class Scale:
     def restored(self, standardised: Array) -> Array:
         return self.mean + self.deviation * standardised
 
-    def predictions(self, standardised: Array) -> Array:
-        return np.clip(self.restored(standardised), self.lowest[0], self.highest[-1])
+    def predictions(self, standardised: Array, shift: Array | float = 0.0) -> Array:
+        """Only a trend's `shift` may leave the training range."""
+        held = np.clip(self.restored(standardised), self.lowest[0], self.highest[-1])
+        return np.maximum(held + self.deviation * shift, self.floor)
 
     @property
     def floor(self) -> float:

@@ -6,6 +6,7 @@
 __all__ = ['IMAGE_PATCH_SIZE', 'SignalData', 'PatchFDA', 'SeriesFDA', 'ImageFDA']
 
 # %% ../../nbs/engine/signals/estimators.ipynb #eec15907
+from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, cast
@@ -23,17 +24,22 @@ from nfda._core.checks import (
     resolve_components,
     seed_of,
 )
+from .._core.rows import ArrayRows
+from .._core.summary import summarise
 from .._estimator.base import Penalised
+from .._estimator.novelty import View, novelty_of
 from .._estimator.readers import Reader
 from .._model.certificate import Certificate
 from .._model.decisions import Costs
 from .._model.records import NetworkModel
 from .._model.tasks import Classification
+from .._numerics.chunks import dense
 from .._numerics.compute import compute_for, device_of
 from .._ridge.fit import Data, Options, fit_network
 from .chooser import PatchChooser, PatchSettings
 from .convolutions import PatchNetwork
 from .inputs import InputShape, Signals, is_nested, read_images, read_series
+from .measures import measures, with_least_units
 from .reader import SignalReader
 
 # %% ../../nbs/engine/signals/estimators.ipynb #5bf1c16d
@@ -78,6 +84,18 @@ class PatchFDA(Penalised[NetworkModel]):
         model = fit_network(data, chooser, task, options)
         statistics = model.statistics.of_first(self.n_features_in_)  # no lengths
         self._fitted = self._for_every_label(replace(model, statistics=statistics), classes)
+
+    def _measure_novelty(self, data: Data) -> None:
+        input_shape = cast(SignalData, data).input_shape
+        basis = cast(PatchNetwork, self._model.embedding).front.basis
+        rows = cast(ArrayRows, data.rows)
+        seen = copy(rows)
+        seen.X = measures(Signals(dense(rows.X), input_shape), basis)
+        seen.shape = seen.X.shape
+        view = View(
+            seen, with_least_units(summarise(seen)), lambda X: Signals(dense(X), input_shape)
+        )
+        self._novelty = novelty_of(self, data, view)
 
     @property
     def _reader(self) -> Reader:

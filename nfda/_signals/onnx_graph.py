@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from .._io.onnx import Graph, GraphStart, Port
 from .._numerics.chunks import Array
 from .convolutions import Convolution, PatchNetwork, RayConvolution
+from .measures import FAINTEST, LAGS
 from .windows import Window, triangles
 
 # %% ../../nbs/engine/signals/onnx_graph.ipynb #4a5300d4
@@ -51,7 +52,8 @@ def _convolved(op: Graph, maps: str, window: Window, filters: Array) -> str:
     )
 
 
-def _maps(op: Graph, x: str, network: PatchNetwork) -> str:
+def _standardised(op: Graph, x: str, network: PatchNetwork) -> str:
+    """(rows, channels, height, width)."""
     input_shape = network.input_shape
     basis = network.front.basis
     if input_shape.is_series:
@@ -62,8 +64,27 @@ def _maps(op: Graph, x: str, network: PatchNetwork) -> str:
     else:
         grid = op("Transpose", _reshaped(op, x, 0, *input_shape.shape), perm=[0, 3, 1, 2])
     grid = op("Gather", grid, basis.columns.astype(np.int64), axis=1)
-    scaled = op("Mul", op("Sub", grid, basis.center[:, None, None]), basis.scale[:, None, None])
-    maps = op.cast(scaled, np.float32)
+    return op("Mul", op("Sub", grid, basis.center[:, None, None]), basis.scale[:, None, None])
+
+
+def _measures(op: Graph, grid: str) -> str:
+    points = _with_last(op, grid, [0, 0], count := _width(op, grid, 2))
+    count = op.cast(count, np.float64)
+
+    def part(start: int, stop: int) -> str:
+        return op("Slice", points, np.array([start]), np.array([stop]), np.array([2]))
+
+    means = op("Div", op.sum(points, 2, keep=True), count)
+    steps = [op("Sub", points, means)]
+    steps += [op("Sub", part(lag, np.iinfo(np.int64).max), part(0, -lag)) for lag in LAGS]
+    powers = (op("Div", op.sum(op("Mul", each, each), 2), count) for each in steps)
+    logs = [op("Mul", op("Log", op("Add", each, FAINTEST)), 0.5) for each in powers]
+    return op("Concat", op.sum(means, 2), *logs, axis=1)
+
+
+def _maps(op: Graph, grid: str, network: PatchNetwork) -> str:
+    input_shape = network.input_shape
+    maps = op.cast(grid, np.float32)
     if stem := network.front.stem:
         down, across = map(triangles, input_shape.shape, stem.cells)
         hidden = op("Relu", _convolved(op, maps, stem.window, stem.filters))
@@ -90,7 +111,8 @@ def _hidden(op: Graph, maps: str, bank: Convolution | RayConvolution) -> str:
 def patch_graph(network: PatchNetwork, dtype: DTypeLike) -> GraphStart:
     op = Graph(dtype)
     x = op("Flatten", op.cast("X", np.float64))
-    maps = _maps(op, x, network)
+    grid = _standardised(op, x, network)
+    maps = _maps(op, grid, network)
     outputs = []
     for bank in network.banks:
         hidden = _hidden(op, maps, bank)
@@ -103,4 +125,4 @@ def patch_graph(network: PatchNetwork, dtype: DTypeLike) -> GraphStart:
         outputs.append(op.affine(means, weights, bank.offsets.sum(axis=0)))
     given = network.input_shape.given
     port = Port("X", dtype, (*given[:-1], "length") if network.input_shape.ragged else given)
-    return GraphStart(op, [port], x, op("Sum", *outputs))
+    return GraphStart(op, [port], x, op("Sum", *outputs), _measures(op, grid))

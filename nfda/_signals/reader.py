@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import validate_data
 
-from .._estimator.readers import Reader, in_chunks
+from .._estimator.readers import Judged, Reader, in_chunks, judged
 from .._io.onnx import GraphStart
 from .._model.records import Model
 from .._numerics import budgets
@@ -22,6 +22,7 @@ from .._numerics.chunks import Array
 from .._numerics.compute import rectified
 from .convolutions import Convolution, PatchNetwork
 from .inputs import Signals, is_nested
+from .measures import measures
 from .onnx_graph import patch_graph
 from .windows import Window, responses, triangles
 
@@ -85,6 +86,10 @@ class SignalReader(Reader):
 
     def apply(self, run: Callable[[Any], Array], X: Any) -> Array:
         return in_chunks(run, self.features(X))  # which loads a Dask array
+
+    def judge(self, run: Callable[[Judged], Array], X: Any) -> Array:
+        basis = self.network.front.basis
+        return self.apply(lambda rows: run(judged(self.novelty, rows, measures(rows, basis))), X)
 
     def importance(self, model: Model, X: Any) -> NoReturn:
         raise ValueError("A convolution reads patches, not columns. Use inspection.attributions.")

@@ -33,11 +33,10 @@ from nfda._estimator.base import (
 from .._io.format import Saved
 from .._model.report import Table
 from .._numerics.chunks import Array
-from .._ridge.fit import Data
 from .accounts import column_table
+from .data import TableData, encoded_table
 from .encoding import Encoding
 from .findings import NEEDS_NO_WARNING
-from .fitting import fit_encoding
 from .kinds import KINDS, typed_columns
 from .reader import TableReader
 from ..theory._labels import check_labels, merged_labels, warn_of_case
@@ -142,7 +141,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
         warn_of_case(rows.classes)
         return cast(ArrayRows, self._encode(table, rows, Progress()).rows).X[: rows.shape[0]]
 
-    def _encode(self, table: Any, rows: ArrayRows, progress: Progress) -> Data:
+    def _encode(self, table: Any, rows: ArrayRows, progress: Progress) -> TableData:
         """Fit, and return the table as an estimator should be trained on it."""
         validate_data(self, table, skip_check_array=True)
         check_class_count(len(rows.codes), len(rows.classes))
@@ -153,15 +152,15 @@ class ColumnEncoder(TransformerMixin, Estimator):
         columns = list(read_columns(table, declared, skipped=ignored))
         typed = typed_columns(columns, wanted, labels, rows.codes, rows.weights)
         detected = (np.array(wanted) == "") & is_auto(self.text_features)
-        encoding, encoded = fit_encoding(typed, rows, detected, progress)
+        data = encoded_table(typed, rows, detected, labels, progress)
+        encoding = data.encoding
         self._encoding = replace(encoding, numeric_labels=_numeric(labels))
         self.classes_ = rows.classes
         findings = np.array([encoding.findings.get(j, "") for j in range(len(columns))])
         for finding in dict.fromkeys(encoding.findings.values()):
             if finding not in NEEDS_NO_WARNING:
                 warn_of(finding, findings == finding, self._reader.labels)
-        sources = encoding.source_columns
-        return Data(rows.encoded(*encoded), labels, sources, len(columns), encoded.grouping.groups)
+        return data
 
     def _wanted_kinds(self, labels: list[Any]) -> list[str]:
         """What the user has said of each column, or "" for nothing."""

@@ -20,9 +20,12 @@ from nfda._io.onnx import (
     Graph,
     GraphStart,
     Port,
+    overshoot_graph,
 )
 from .._numerics.chunks import Array, spans
 from .encoding import PERIODS, Encoding, Lookup, Slots, phase_origin
+from .gauges import Gauges
+from .trends import Trend, waves
 from ..theory._labels import caseless
 
 # %% ../../nbs/engine/tables/onnx_graph.ipynb #5b848d6f
@@ -118,6 +121,29 @@ def _in_local_time(op: Graph, seconds: str, clock: Array) -> str:
     return op("Add", seconds, op.sum(steps, 1, keep=True))
 
 
+def _trend(op: Graph, times: str, trend: Trend) -> str:
+    years = op("Div", op("Sub", times, trend.last), trend.year)
+    shift = op("Add", op("Mul", years, trend.weights[1:2]), trend.weights[:1])
+    if trend.n_harmonics:
+        frequencies, phases = waves(trend.n_harmonics)
+        sines = op("Sin", op.affine(years, frequencies[None], phases))
+        shift = op("Add", shift, op("MatMul", sines, trend.weights[2:, None]))
+    return op("Where", op("Greater", years, 0.0), shift, 0.0)
+
+
+def _gauged(op: Graph, gauges: Gauges, cells: list[str], types: list[DTypeLike]) -> tuple[str, str]:
+    """The growth and the shift, or "" for none."""
+    growths = []
+    for overshoot in filter(None, [gauges.far, gauges.horizon]):
+        own = op("Concat", *(op.cast(cells[j], np.float64) for j in overshoot.columns), axis=1)
+        growths.append(overshoot_graph(op, own, overshoot))
+    if subjects := gauges.subjects:
+        growths.append(_features(op, cells[subjects.column], subjects, types[subjects.column]))
+    trend = gauges.trend
+    shift = _trend(op, op.cast(cells[trend.column], np.float64), trend) if trend else ""
+    return op("Sum", *growths) if growths else "", shift
+
+
 def _input_names(names: Array | None, n_columns: int, outputs: Sequence[str]) -> list[str]:
     """The columns' names, with underscores after any that a graph cannot have."""
     given = [f"x{j}" for j in range(n_columns)] if names is None else names.tolist()
@@ -132,7 +158,11 @@ def _input_names(names: Array | None, n_columns: int, outputs: Sequence[str]) ->
 
 
 def table_graph(
-    encoding: Encoding, names: Array | None, dtype: DTypeLike, outputs: Sequence[str]
+    encoding: Encoding,
+    gauges: Gauges,
+    names: Array | None,
+    dtype: DTypeLike,
+    outputs: Sequence[str],
 ) -> GraphStart:
     """From the raw columns as far as the features."""
     for words in encoding.texts:
@@ -157,4 +187,5 @@ def table_graph(
         _features(op, cells[lookup.slots.column], lookup, types[lookup.slots.column])
         for lookup in encoding.lookups
     ]
-    return GraphStart(op, ports, op("Concat", *blocks, axis=1))
+    growth, shift = _gauged(op, gauges, cells, types)
+    return GraphStart(op, ports, op("Concat", *blocks, axis=1), growth=growth, shift=shift)

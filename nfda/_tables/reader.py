@@ -7,8 +7,8 @@ __all__ = ['table_changes', 'TableReader']
 
 # %% ../../nbs/engine/tables/reader.ipynb #54087732
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -16,16 +16,18 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._core.columns import EMPTY, NUMBERS, Column, as_table
 from .._core.frames import CellGrid, if_short, in_order, validate_data
 from .._core.summary import warn_of
-from .._estimator.readers import Reader
+from .._estimator.readers import Judged, Reader, judged
 from .._io.onnx import GraphStart
 from .._model.attributions import check_two_rows
 from .._model.drift import Change, Comparison, units_note
-from .._model.records import Model
+from .._model.records import Model, NumberModel
+from .._novelty.record import Novelty
 from .._numerics.chunks import Array, slices
 from .._numerics.thresholds import FAIR_SAMPLE, SLIVER
 from .accounts import column_importance
 from .encoding import Encoding, Lookup, hats
 from .findings import ROUNDED
+from .gauges import Gauges
 from .onnx_graph import table_graph
 
 # %% ../../nbs/engine/tables/reader.ipynb #dd4ca2f8
@@ -102,6 +104,8 @@ def _warn_of_new_rows(encoding: Encoding, columns: Sequence[Column], names: list
 @dataclass(frozen=True)
 class TableReader(Reader):
     encoding: Encoding
+    gauges: Gauges = field(default_factory=Gauges)
+    of_features: Novelty = field(default_factory=Novelty)
     keeps_columns: ClassVar = False
 
     @property
@@ -123,19 +127,43 @@ class TableReader(Reader):
     def columns(self, X: Any) -> list[Column]:
         return self.encoding.read(self._table(X))
 
-    def _positions(self, X: Any) -> Array:
-        columns = self.columns(X)
+    def _positions(self, columns: list[Column]) -> Array:
         positions = self.encoding.positions(columns)
         _warn_of_new_rows(self.encoding, columns, self.labels)
         return positions
 
     def features(self, X: Any) -> Array:
-        return self.encoding(self._positions(X))
+        return self.encoding(self._positions(self.columns(X)))
 
     def apply(self, run: Callable[[Any], Array], X: Any) -> Array:
-        positions = self._positions(X)
+        positions = self._positions(self.columns(X))
         parts = slices(len(positions), 1)
         return np.concatenate([run(self.encoding(positions[rows])) for rows in parts])
+
+    @property
+    def novelty(self) -> Novelty:
+        return self.of_features
+
+    def judge(self, run: Callable[[Judged], Array], X: Any) -> Array:
+        columns = self.columns(X)
+        positions = self._positions(columns)
+        gauged = self.gauges(columns)
+
+        def of_part(rows: slice) -> Array:
+            features = self.encoding(positions[rows])
+            growth, far, shift = gauged[rows].T
+            unfamiliar = judged(self.novelty, features, features).growth
+            return run(Judged(features, features, np.maximum(growth, unfamiliar), far, shift))
+
+        return np.concatenate(list(map(of_part, slices(len(positions), 1))))
+
+    def attributions(self, model: Model, X: Any, baseline: Any, classes: Array, target: Any) -> Any:
+        found = super().attributions(model, X, baseline, classes, target)
+        if trend := self.gauges.trend:
+            start = 0 if baseline is None else self.gauges(self.columns(baseline))[:, 2]
+            shifts = self.gauges(self.columns(X))[:, 2] - start
+            found[:, trend.column] += cast(NumberModel, model).scale.deviation * shifts
+        return found
 
     @property
     def source_columns(self) -> Array:
@@ -170,4 +198,4 @@ class TableReader(Reader):
 
     def graph(self, dtype: DTypeLike, precision: DTypeLike, outputs: Sequence[str]) -> GraphStart:
         names = getattr(self.estimator, "feature_names_in_", None)
-        return table_graph(self.encoding, names, dtype, outputs)
+        return table_graph(self.encoding, self.gauges, names, dtype, outputs)

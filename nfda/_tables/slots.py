@@ -155,15 +155,14 @@ def best_window(sums: Array, weights: Array) -> int:
     return min((2**power for power in range(n_knots.bit_length() + 1)), key=error)
 
 
-def with_horizons(lookup: Lookup, sums: Array) -> Lookup:
-    """A date's lookup with one more knot at each end."""
+def with_horizons(lookup: Lookup, sums: Array, step: float) -> Lookup:
+    """A date's lookup with one more knot, a `step` beyond each end."""
     points = lookup.slots.points
     ends = []
     for order in (np.arange(len(points))[::-1], np.arange(len(points))):
         order = order[lookup.shares[order] > NEGLIGIBLE]
         window = order[-best_window(sums[order], lookup.shares[order]) :]
         ends.append(np.average(lookup.table[window], axis=0, weights=lookup.shares[window]))
-    step = np.diff(points).min()
     slots = replace(lookup.slots, points=np.r_[points[0] - step, points, points[-1] + step])
     table = np.insert(lookup.table, [0, len(points)], ends, axis=0)
     shares = np.insert(lookup.shares, [0, len(points)], 0)

@@ -8,6 +8,7 @@ __all__ = ['TabularFDARegressor']
 # %% ../../nbs/engine/tables/tabular_regressor.ipynb #2aa2173a
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -18,33 +19,35 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.frames import validate_data
 from .._estimator.base import Estimator
-from .._network.chooser import chooser_for
-from .._network.settings import Settings
-from .._ridge.fit import Options, fit_network
+from .._estimator.novelty import TRIAL_ROWS, metric_of
+from .._estimator.readers import Judged
+from .._novelty.overshoot import far_error
+from .._novelty.record import Novelty
+from .._ridge.fit import Options
+from .gauges import Gauges
+from .numbers import fit_numbers, number_rows, number_trial, origins_of, trend_of
+from .trials import Learner, measure_table
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 from .._core.checks import NoWeight, Seed, check_choice, check_coverage, check_weights, seed_of
 from .._core.columns import DURATIONS, EMPTY, NUMBERS, TEXT, as_table, column_of
-from .._core.groups import grouping_of
 from .._core.progress import progress_bar
 from .._core.rows import ArrayRows
 from .._estimator.base import all_or_nothing, saved_attributes
 from .._io.format import Saved
 from .._io.onnx import NUMBER_OUTPUTS, regressor_graph
 from .._model.certificate import DualityCertificate
-from .._model.records import NumberModel, Scale
+from .._model.records import NumberModel
 from .._model.report import Report
-from .._model.tasks import Regression
 from .._numerics.chunks import Array
 from .._numerics.compute import compute_for, from_device
-from .._numerics.thresholds import SUM_ROUNDING
-from .._ridge.number_targets import MOST_SLICES, slices_of
+from .._numerics.thresholds import SLIVER
+from .._ridge.number_targets import MOST_SLICES
 from .._ridge.plan import Plan
 from .accounts import number_report, on_encoded_rows, relevance, with_relevance
 from .column_encoder import encoder_for
 from .kinds import parsed_column
-from .lookups import DECIMALS
 from .reader import TableReader
 from ..theory._labels import refuse_missing_labels
 
@@ -68,20 +71,6 @@ def _checked_numbers(table: Any, y: Any) -> Array:
         raise ValueError(f"y holds {column.kind}, not numbers. {advice}")
     refuse_missing_labels(np.isnan(column.values))
     return column.values
-
-# %% ../../nbs/engine/tables/tabular_regressor.ipynb #eea581da
-def _scale_of(y: Array, codes: Array, weights: Array) -> Scale:
-    live = weights > 0
-    size = np.abs(y[live]).max() or 1  # its squares could overflow
-    mean = np.average(y[live] / size, weights=weights[live])
-    deviation = np.sqrt(np.average((y[live] / size - mean) ** 2, weights=weights[live]))
-    if deviation < SUM_ROUNDING:
-        raise ValueError(
-            f"y is constant over its {live.sum()} sample(s): there is nothing to predict."
-        )
-    members = [y[live & (codes == k)] for k in range(codes.max() + 1)]
-    ends = (np.array(list(map(end, members))) for end in (np.min, np.max))
-    return Scale(float(size * mean), float(size * deviation), *ends)
 
 # %% ../../nbs/engine/tables/tabular_regressor.ipynb #89d2ea4f
 class TabularFDARegressor(
@@ -125,6 +114,7 @@ class TabularFDARegressor(
 
     _saved_as = "TabularFDARegressor"
     _number_model: NumberModel
+    _gauges = Gauges()
 
     def __init__(
         self,
@@ -173,26 +163,22 @@ class TabularFDARegressor(
         weights = check_weights(sample_weight, len(numbers))
         if not weights.any():
             raise NoWeight
-        codes = slices_of(numbers, weights)
-        scale = _scale_of(numbers, codes, weights)
-        numbers = np.where(weights > 0, numbers - scale.mean, 0) / scale.deviation
-        numbers = numbers.round(DECIMALS)  # so that y's unit cannot tell equal rows apart
-        slices = np.arange(len(scale.lowest))
-        blank = np.empty((len(codes), 0))
-        grouping = grouping_of(groups, codes, weights)
-        rows = ArrayRows(blank, codes, weights, slices, grouping, numbers[:, None])
-
+        rows, scale = number_rows(numbers, weights, groups)
         self.encoder_ = encoder_for(self)
         with progress_bar("TabularFDARegressor", self.verbose) as progress:
             data = self.encoder_._encode(table, rows, progress)
-        encoded = cast(ArrayRows, data.rows)
-        data = replace(data, rows=replace(encoded, weights=encoded.weights / weights.max()))
-        task = Regression(scale, self.n_components)
         options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
-        model = fit_network(data, chooser_for(Settings(), data), task, options)
-        statistics = replace(model.statistics, sizes=np.bincount(codes, weights))
-        self._number_model = replace(model, statistics=statistics)
-        self._relevance = relevance(model.explained, self._reader.encoding, encoded)
+        self._number_model = model = fit_numbers(data, scale, self.n_components, options)
+        self._relevance = relevance(model.explained, data.encoding, cast(ArrayRows, data.rows))
+
+        refit = partial(number_trial, data, options._replace(verbose=False))
+        far = partial(far_error, unexplained=max(model.left_out_error, SLIVER))
+        trend = trend_of(data, model)
+        learner = Learner(refit, far, origins_of(data, trend), TRIAL_ROWS)
+        metric = metric_of(model.network, data.summary)
+        gauges, cells = measure_table(data, self._relevance, metric, learner)
+        self._gauges = replace(gauges, trend=trend)
+        self._novelty = Novelty(cells=cells)
         return self
 
     @property
@@ -203,10 +189,13 @@ class TabularFDARegressor(
     @property
     def _reader(self) -> TableReader:
         check_is_fitted(self)
-        return self.encoder_._reader
+        return replace(self.encoder_._reader, gauges=self._gauges, of_features=self._novelty)
 
     def predict(self, X: Any) -> Array:
-        """The expected number for each row, held to the range of the training numbers.
+        """The expected number for each row.
+
+        It stays in the range of the training numbers, except where a trend is extended past the
+        last training date.
 
         Parameters
         ----------
@@ -217,15 +206,19 @@ class TabularFDARegressor(
         ndarray of shape (n_samples,)
         """
         model = self._model
-        return model.scale.predictions(self._reader.apply(model.explained, X)[:, 0])
+
+        def predicted(rows: Judged) -> Array:
+            return model.scale.predictions(model.explained(rows.features)[:, 0], rows.shift)
+
+        return self._reader.judge(predicted, X)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Bounds that should hold this share of new rows' numbers. They always hold the prediction.
 
-        They come from the residuals of left-out rows, and are wider where those were larger. The
-        coverage is approximate, and an average over rows like the training ones. With too few
-        rows to tell, which is under 19 at 0.9, the bounds are infinite. If no training number
-        was negative, no bound is.
+        They come from the residuals of left-out rows, and are wider where those were larger. They
+        widen further for a new subject, a later date, or a number beyond its training range. The
+        coverage is approximate, and an average. With too few rows to tell, which is under 19 at
+        0.9, the bounds are infinite. If no training number was negative, no bound is.
 
         Parameters
         ----------
@@ -240,14 +233,14 @@ class TabularFDARegressor(
         check_coverage(coverage)
         quantiles = model.intervals.quantiles(coverage)
 
-        def bounds(features: Array) -> Array:
-            centre = model.explained(features)[:, 0]
-            reach = np.outer(quantiles, model.intervals.spreads(features, centre))
-            low, high = model.scale.restored(centre + reach)
-            predicted = model.scale.predictions(centre)
+        def bounds(rows: Judged) -> Array:
+            centre = model.explained(rows.features)[:, 0]
+            reach = np.outer(quantiles, model.intervals.spreads(rows.features, centre) / rows.trust)
+            low, high = model.scale.restored(centre + rows.shift + reach)
+            predicted = model.scale.predictions(centre, rows.shift)
             return np.c_[np.clip(low, model.scale.floor, predicted), np.maximum(high, predicted)]
 
-        return self._reader.apply(bounds, X)
+        return self._reader.judge(bounds, X)
 
     def transform(self, X: Any) -> Array:
         """Embed rows on Fisher's axes for the slices of y. The top slice is positive on each.
@@ -333,7 +326,7 @@ class TabularFDARegressor(
         model = self._model
         check_coverage(coverage)
         return regressor_graph(
-            self._reader.graph(dtype, np.float64, NUMBER_OUTPUTS), model, coverage
+            self._reader.graph(dtype, np.float64, NUMBER_OUTPUTS), model, coverage, self._novelty
         )
 
     def __sklearn_tags__(self) -> Tags:
