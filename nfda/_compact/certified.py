@@ -115,7 +115,9 @@ def compact_model(
     reference = regression((summary.mean + summary.reference_offset)[None])
     axes *= axis_signs(reference @ axes)
     readout = np.linalg.pinv(axes)
-    rule = calibrated_rule(decay.held_out, readout, np.zeros(len(axes)), summary, priors)
+    rule = calibrated_rule(
+        decay.held_out, readout, np.zeros(len(axes)), embedded.project(axes), summary, priors
+    )
     scaled = axes / np.sqrt(total)
     network = replace(regression, w2=regression.w2 @ scaled, b2=regression.b2 @ scaled)
     statistics = describe(summary, embedded, axes, run_network(network, rows, network.center)[1])

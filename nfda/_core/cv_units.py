@@ -95,8 +95,12 @@ class CVUnits:
     unit_weights: Array | None  # (K,) of one row if weights are counts; else sizes are
     class_effective_sizes: Array  # (K,)
     mean_n_effective: Array  # (K,) of a distinct row
-    grouped: bool
+    n_groups: int  # 0 unless some rows belong together
     note: str
+
+    @property
+    def grouped(self) -> bool:
+        return self.n_groups > 0
 
     def n_effective(self, codes: Array, weights: Array, sizes: Array) -> Array:
         """The draws in each distinct row, which are one at least."""
@@ -174,7 +178,7 @@ def counted_units(
     n_classes: int,
     n_distinct: int,
     note: str,
-    grouped: bool = False,
+    n_groups: int = 0,
 ) -> CVUnits:
     """The units in which the sketch's entries hold these draws."""
     sums = np.bincount(sketch.codes, n_effective, n_classes)
@@ -182,7 +186,7 @@ def counted_units(
     means = np.divide(sums, entries, out=np.full(n_classes, n_effective.mean()), where=entries > 0)
     totals = sums * n_distinct / len(n_effective)
     effective_size = max(round(totals.sum()), 1)
-    return CVUnits(effective_size, np.ones(n_classes), None, totals, means, grouped, note)
+    return CVUnits(effective_size, np.ones(n_classes), None, totals, means, n_groups, note)
 
 # %% ../../nbs/engine/core/cv_units.ipynb #57bafa3a
 LEAST_CLASS_ROWS = 3  # with fewer, leaving one out leaves the class no spread

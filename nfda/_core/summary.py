@@ -229,7 +229,8 @@ def summarise(rows: Rows) -> ColumnSummary:
     if rows.grouping is None:
         return summary
     sketch = summary.sketch
-    told = rows.grouping.note, rows.grouping.groups is not None
+    groups = rows.grouping.groups
+    told = rows.grouping.note, 0 if groups is None else int(groups.max()) + 1
     cv_units = counted_units(sketch, sketch.sizes, len(class_weights), summary.n_distinct, *told)
     return replace(summary, given=cv_units)
 

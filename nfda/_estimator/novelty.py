@@ -22,9 +22,10 @@ from .._model.records import ClassModel
 from .._novelty.cloud import cloud_of, usual_distances
 from .._novelty.overshoot import Overshoot, far_evidence
 from .._novelty.record import Novelty
-from .._novelty.trials import ClassTrial, Pool, measured_cells
+from .._novelty.trials import ClassTrial, Pool, measured_cells, strongest
 from .._numerics.chunks import Array, Matrix
 from .._numerics.thresholds import SLIVER
+from .._ridge.basis import Basis
 from .._ridge.embeddings import Embedding, LinearMap, RayNetwork
 from .._ridge.fit import Data
 
@@ -128,5 +129,8 @@ def novelty_of(estimator: Any, data: Data, view: View) -> Novelty:
         return class_trial(trial._model, features, rows, sample.X[held], sample.weights[held])
 
     pool = Pool(sample.X, sample.codes, refit, TRIAL_ROWS)
-    metric = metric_of(model.embedding, view.summary)
-    return replace(novelty, cells=measured_cells(pool, view.rows, view.summary, metric))
+    summary = view.summary
+    scale = metric_of(model.embedding, summary)
+    columns = strongest(scale * summary.deviation)
+    basis = Basis(len(scale), columns, summary.mean[columns], scale[columns])
+    return replace(novelty, cells=measured_cells(pool, view.rows, summary.n_distinct, basis))

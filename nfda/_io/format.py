@@ -99,7 +99,7 @@ LAYOUTS = {
     "Penalty": Layout(Penalty, "beta curve provisional"),
     "Cloud": Layout(Cloud, "center scale axes variances"),
     "Overshoot": Layout(Overshoot, "columns ranges scale power free"),
-    "Cells": Layout(Cells, "basis planes codes marks growths"),
+    "Cells": Layout(Cells, "basis planes codes members marks growths"),
     "Novelty": Layout(Novelty, "far cells cloud usual"),
     "Certificate": Layout(Certificate, "log_network_ratio log_lifted_ratio log_objective "
                           "log_upper_bound n_neurons scope"),

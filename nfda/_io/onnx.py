@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike
 
 from .._model.records import ClassModel, NumberModel
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
-from .._novelty.cells import Cells
+from .._novelty.cells import PROBES, Cells
 from .._novelty.overshoot import MOST_GROWTH, Overshoot
 from .._novelty.record import Novelty
 from .._numerics.chunks import Array
@@ -128,13 +128,16 @@ def _centred(op: Graph, x: str, basis: Basis) -> str:
     return op("Sub", op("Gather", x, basis.columns.astype(np.int64), axis=1), basis.center)
 
 
+def _features(op: Graph, centred: str, basis: Basis) -> str:
+    scaled = op("Mul", centred, basis.scale)
+    return scaled if basis.mixing is None else op("MatMul", scaled, basis.mixing)
+
+
 def _ray(op: Graph, x: str, ray: RayNetwork) -> str:
     basis = ray.basis
     weights = ray.weights.reshape(len(ray.weights), -1)
     centred = _centred(op, x, basis)
-    features = op("Mul", centred, basis.scale)
-    if basis.mixing is not None:
-        features = op("MatMul", features, basis.mixing)
+    features = _features(op, centred, basis)
     shape = np.array([-1, *ray.steps.shape], np.int64)
     along = op("Reshape", op.affine(features, weights[:-1], weights[-1]), shape)
     inputs = op.affine(centred, ray.gates[:-1], ray.gates[-1])
@@ -187,15 +190,21 @@ def overshoot_graph(op: Graph, x: str, overshoot: Overshoot) -> str:
 
 
 def _cells(op: Graph, x: str, cells: Cells) -> str:
-    points = op("Mul", _centred(op, x, cells.basis), cells.basis.scale)
+    points = _features(op, _centred(op, x, cells.basis), cells.basis)
     on = op("Greater", op.affine(points, cells.planes[:-1], cells.planes[-1]), 0.0)
-    keys = op("MatMul", op.cast(on, np.int64), cells.codes)
-    n_sets, n_bytes = cells.marks.shape
-    places = op("Add", op("Mod", keys, np.array(8 * n_bytes)), 8 * n_bytes * np.arange(n_sets))
-    found = op("Gather", cells.marks.ravel(), op("Div", places, np.array(8)))
-    bits = op.cast(op("Mod", places, np.array(8)), np.uint8)
-    shifted = op.cast(op("BitShift", found, bits, direction="RIGHT"), np.int64)
-    hits = op.sum(op("Mod", shifted, np.array(2)), 1, keep=True)
+    weights, offsets = map(op.exact, cells.hashing)
+    keys = op.cast(op("Add", op("MatMul", op.cast(on, np.float64), weights), offsets), np.int64)
+    size, two, eight = map(np.array, (8 * len(cells.marks), 2, 8))
+    steps, starts, marks = op("Div", keys, size), op("Mod", keys, size), op.exact(cells.marks)
+    found = []
+    for probe in range(PROBES):
+        places = op("Mod", op("Add", starts, op("Mul", steps, np.array(probe))), size)
+        bits = op.cast(op("Mod", places, eight), np.uint8)
+        byte = op(
+            "BitShift", op("Gather", marks, op("Div", places, eight)), bits, direction="RIGHT"
+        )
+        found.append(op("Mod", op.cast(byte, np.int64), two))
+    hits = op.sum(op("Min", *found), 1, keep=True)
     return op("Gather", cells.growths, hits)
 
 

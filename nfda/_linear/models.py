@@ -167,7 +167,7 @@ def sparse_model(
     readout, offset = score_readout(found.embedded, class_scores(design.summary.counts))
     held = _with_every_class(held, design, lambda X: embedding(X) @ readout + offset)
     patterns = activation_patterns(embedding, design.rows)
-    rule = calibrated_rule(held, readout, offset, design.summary, priors)
+    rule = calibrated_rule(held, readout, offset, found.embedded, design.summary, priors)
     return SparseModel(
         embedding,
         rule,
