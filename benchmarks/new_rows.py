@@ -165,7 +165,13 @@ def number_table() -> str:
     found = [results(number_scores, NUMBERS_BY_TIME, True)]
     found.append(results(number_scores, NUMBERS_BY_SUBJECT, False))
     rows = [
-        [name, *(" / ".join(f"{v:.{n}f}" for v in each) for each, n in zip(values.T, (0, 2, 2), strict=True))]
+        [
+            name,
+            *(
+                " / ".join(f"{v:.{n}f}" for v in each)
+                for each, n in zip(values.T, (0, 2, 2), strict=True)
+            ),
+        ]
         for part in found
         for name, values in part.items()
     ]

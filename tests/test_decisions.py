@@ -142,9 +142,9 @@ def test_rows_that_are_strange_off_the_axes(model, rng, tmp_path):
     rows = np.r_[X[600:], strange] * 10.0 ** np.arange(20)
     scores = nfda.load(tmp_path / "model.npz").score_samples(rows, space="inputs")
     usual = np.arange(600) < 300
-    assert (
-        roc_auc_score(usual, scores) > 0.97 > 0.7 > roc_auc_score(usual, model.score_samples(rows))
-    )
+    assert roc_auc_score(usual, scores) > 0.97
+    assert roc_auc_score(usual, model.score_samples(rows)) > 0.95
+    assert roc_auc_score(usual, model.score_samples(rows, space="embedding")) < 0.7
 
 
 @pytest.mark.parametrize("kind", [TabularFDA, TabularFDARegressor])

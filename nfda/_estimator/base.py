@@ -388,8 +388,8 @@ class Classifier(
     def score_samples(self, X: Any, *, space: str = "both") -> Array:
         """How like the training rows each row is. A low score means "none of the above".
 
-        By default a typical left-out row scores about 0, and a tenth of them below -1 in each
-        space. Set a threshold from held-out rows, since training rows score too high.
+        By default a typical left-out row scores about 0, and a tenth of them below about -1.
+        Set a threshold from held-out rows, since training rows score too high.
 
         Parameters
         ----------

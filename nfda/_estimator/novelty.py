@@ -54,8 +54,7 @@ def far_of(embedding: Embedding, summary: ColumnSummary) -> Overshoot | None:
         return None
     unit = summary.unit[columns]
     typical = np.linalg.norm(summary.deviation[columns] / unit)
-    ranges = np.array([summary.low, summary.high])[:, columns]
-    return far_evidence(columns, ranges, 1 / unit / typical)
+    return far_evidence(columns, summary.ranges[:, columns], 1 / unit / typical)
 
 
 def metric_of(embedding: Embedding, summary: ColumnSummary) -> Array:

@@ -195,7 +195,9 @@ def _cells(op: Graph, x: str, cells: Cells) -> str:
     weights, offsets = map(op.exact, cells.hashing)
     keys = op.cast(op("Add", op("MatMul", op.cast(on, np.float64), weights), offsets), np.int64)
     size, two, eight = map(np.array, (8 * len(cells.marks), 2, 8))
-    steps, starts, marks = op("Div", keys, size), op("Mod", keys, size), op.exact(cells.marks)
+    steps = op("Div", keys, size)
+    starts = op("Mod", keys, size)
+    marks = op.exact(cells.marks)
     found = []
     for probe in range(PROBES):
         places = op("Mod", op("Add", starts, op("Mul", steps, np.array(probe))), size)

@@ -195,7 +195,11 @@ def _with_tiny_classes(
     units, evidence = (with_ones(outputs) @ each[:, ~tiny] for each in (in_noise, rule))
     worth = np.sum(shares @ (units * evidence)) / (np.sum(shares @ units**2) or 1)
     in_noise[-1, tiny] += TINY_LEAD
-    rule[:, tiny] = max(worth, 0) * in_noise[:, tiny]
+    for k in np.flatnonzero(tiny):
+        likeness = np.r_[
+            outputs[held.codes == k].sum(axis=0) / 2 / max(np.sum(held.codes == k), 1), 1
+        ]
+        rule[:, k] = max(rule[:, k], max(worth, 0) * in_noise[:, k], key=likeness.dot)
     return rule[:-1], rule[-1]
 
 # %% ../../nbs/engine/model/calibration.ipynb #53cc7fdb

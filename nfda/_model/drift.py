@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._core.summary import RANGE_MARGIN
 from .report import Table
-from .statistics import RANGE_MARGIN
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FAIR_SAMPLE, SLIVER
 

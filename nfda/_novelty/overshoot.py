@@ -51,7 +51,7 @@ class Overshoot:
             return np.maximum(squares ** (self.power / 2) - self.free, 0)
 
 # %% ../../nbs/engine/novelty/overshoot.ipynb #b1b17429
-FAR = 3.0  # typical distances beyond the range: heavy tails seldom reach so far, and other units do
+FAR = 10.0  # typical distances beyond the range: a rare class or a long tail seldom reaches so far
 
 
 def far_evidence(columns: Array, ranges: Array, scale: Array) -> Overshoot:

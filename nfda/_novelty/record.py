@@ -27,4 +27,4 @@ class Novelty:
         """From the distances to the nearest centroid."""
         assert self.cloud and self.usual is not None
         both = np.c_[distances, np.sqrt(-2 * self.cloud.scores(view))]
-        return -np.max((both - self.usual[:, 0]) / self.usual[:, 1], axis=1)
+        return np.log(2) - np.logaddexp(*((both - self.usual[:, 0]) / self.usual[:, 1]).T)

@@ -166,7 +166,8 @@ def _leans_on_neighbours(points: Array, labels: Array) -> bool:
     own = labels[:ANCHORS, None]
     misses = np.mean(others != own if classes else (others - own) ** 2, axis=0)
     chance = np.mean(labels != own) if classes else 2 * labels.var()
-    near, far = misses[0], misses[count // 2 :].mean()
+    near = misses[0]
+    far = misses[count // 2 :].mean()
     nearer = np.median(distances.max(axis=1)) > NEARER * np.median(distances.min(axis=1))
     return bool(nearer and far - near > TELLING * chance and far > 2 * near)
 

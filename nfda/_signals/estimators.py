@@ -25,7 +25,7 @@ from nfda._core.checks import (
     seed_of,
 )
 from .._core.rows import ArrayRows
-from .._core.summary import summarise
+from .._core.summary import ColumnSummary, summarise
 from .._estimator.base import Penalised
 from .._estimator.novelty import View, novelty_of
 from .._estimator.readers import Reader
@@ -33,13 +33,14 @@ from .._model.certificate import Certificate
 from .._model.decisions import Costs
 from .._model.records import NetworkModel
 from .._model.tasks import Classification
+from .._novelty.overshoot import FAR, Overshoot
 from .._numerics.chunks import dense
 from .._numerics.compute import compute_for, device_of
 from .._ridge.fit import Data, Options, fit_network
 from .chooser import PatchChooser, PatchSettings
 from .convolutions import PatchNetwork
 from .inputs import InputShape, Signals, is_nested, read_images, read_series
-from .measures import measures, with_least_units
+from .measures import FAR_MEASURES, measures, with_least_units
 from .reader import SignalReader
 
 # %% ../../nbs/engine/signals/estimators.ipynb #5bf1c16d
@@ -84,6 +85,10 @@ class PatchFDA(Penalised[NetworkModel]):
         model = fit_network(data, chooser, task, options)
         statistics = model.statistics.of_first(self.n_features_in_)  # no lengths
         self._fitted = self._for_every_label(replace(model, statistics=statistics), classes)
+
+    def _far(self, summary: ColumnSummary) -> Overshoot | None:
+        far = super()._far(summary)
+        return far and replace(far, scale=far.scale * FAR / FAR_MEASURES)
 
     def _measure_novelty(self, data: Data) -> None:
         input_shape = cast(SignalData, data).input_shape

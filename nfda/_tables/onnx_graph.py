@@ -8,6 +8,7 @@ __all__ = ['SPACE', 'UNSEEN', 'FORMS', 'FULL_WIDTH', 'PATTERN_LEVELS', 'table_gr
 # %% ../../nbs/engine/tables/onnx_graph.ipynb #1a5a3eba
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 from unicodedata import normalize
 
@@ -131,8 +132,10 @@ def _trend(op: Graph, times: str, trend: Trend) -> str:
     return op("Where", op("Greater", years, 0.0), shift, 0.0)
 
 
-def _gauged(op: Graph, gauges: Gauges, cells: list[str], types: list[DTypeLike]) -> tuple[str, str]:
-    """The growth and the shift, or "" for none."""
+def _gauged(
+    op: Graph, gauges: Gauges, cells: list[str], types: list[DTypeLike]
+) -> tuple[list[str], str]:
+    """The growths; and the shift, or "" for none."""
     growths = []
     for overshoot in filter(None, [gauges.far, gauges.horizon]):
         own = op("Concat", *(op.cast(cells[j], np.float64) for j in overshoot.columns), axis=1)
@@ -141,7 +144,7 @@ def _gauged(op: Graph, gauges: Gauges, cells: list[str], types: list[DTypeLike])
         growths.append(_features(op, cells[subjects.column], subjects, types[subjects.column]))
     trend = gauges.trend
     shift = _trend(op, op.cast(cells[trend.column], np.float64), trend) if trend else ""
-    return op("Sum", *growths) if growths else "", shift
+    return growths, shift
 
 
 def _input_names(names: Array | None, n_columns: int, outputs: Sequence[str]) -> list[str]:
@@ -183,9 +186,18 @@ def table_graph(
         ports = [Port(cells[j], types[j], (1,)) for j in wanted]
     for j, clock in encoding.clocks.items():
         cells[j] = _in_local_time(op, cells[j], clock)
-    blocks = [
-        _features(op, cells[lookup.slots.column], lookup, types[lookup.slots.column])
-        for lookup in encoding.lookups
-    ]
-    growth, shift = _gauged(op, gauges, cells, types)
+    blocks = []
+    of_levels = []
+    for place, lookup in enumerate(encoding.lookups):
+        j = lookup.column
+        if gauges.unseen is None or not gauges.unseen[place]:
+            blocks.append(_features(op, cells[j], lookup, types[j]))
+            continue
+        width = len(lookup.labels)  # the growth rides along as one more feature
+        extra = gauges.unseen[place] * (np.arange(lookup.slots.count) == len(lookup.slots.points))
+        both = _features(op, cells[j], replace(lookup, table=np.c_[lookup.table, extra]), types[j])
+        blocks.append(op("Gather", both, np.arange(width), axis=1))
+        of_levels.append(op("Gather", both, np.array([width]), axis=1))
+    growths, shift = _gauged(op, gauges, cells, types)
+    growth = op("Sum", *growths, *of_levels) if growths or of_levels else ""
     return GraphStart(op, ports, op("Concat", *blocks, axis=1), growth=growth, shift=shift)

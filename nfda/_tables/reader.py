@@ -148,6 +148,7 @@ class TableReader(Reader):
         columns = self.columns(X)
         positions = self._positions(columns)
         gauged = self.gauges(columns)
+        gauged[:, 0] += self.gauges.of_levels(self.encoding, positions)
 
         def of_part(rows: slice) -> Array:
             features = self.encoding(positions[rows])

@@ -25,7 +25,14 @@ from .._novelty.overshoot import far_error
 from .._novelty.record import Novelty
 from .._ridge.fit import Options
 from .gauges import Gauges
-from .numbers import fit_numbers, number_rows, number_trial, origins_of, trend_of
+from nfda._tables.numbers import (
+    fit_numbers,
+    number_rows,
+    number_trial,
+    origins_of,
+    trend_of,
+    unseen_growths,
+)
 from .trials import Learner, group_growth, measure_table
 
 if TYPE_CHECKING:
@@ -174,13 +181,15 @@ class TabularFDARegressor(
         self._number_model = model = fit_numbers(data, scale, self.n_components, options)
         self._relevance = relevance(model.explained, data.encoding, cast(ArrayRows, data.rows))
 
-        refit = partial(number_trial, data, options._replace(verbose=False))
-        far = partial(far_error, unexplained=max(model.left_out_error, SLIVER))
         trend = trend_of(data, model)
+        refit = partial(number_trial, data, trend, options._replace(verbose=False))
+        unexplained = max(model.left_out_error, SLIVER)
+        far = partial(far_error, unexplained=unexplained)
         learner = Learner(refit, far, origins_of(data, trend), TRIAL_ROWS, NUMBER_UNITS)
         metric = metric_of(model.network, data.summary)
         gauges, cells = measure_table(data, self._relevance, metric, learner)
-        self._gauges = replace(gauges, trend=trend)
+        unseen = unseen_growths(data, self._relevance, unexplained, gauges.subjects)
+        self._gauges = replace(gauges, trend=trend, unseen=unseen)
         self._novelty = Novelty(cells=cells)
         ratios = model.intervals.ratios * np.sqrt(1 + group_growth(data, learner, gauges.far))
         self._number_model = replace(model, intervals=replace(model.intervals, ratios=ratios))
