@@ -46,7 +46,8 @@ def attributions(
     A row's attributions sum to the log odds of those two classes at the row, less the log odds
     of the same two at the baseline. They are exact integrated gradients of the network; a
     `TabularFDA`'s bent rule is replaced by its chord, which keeps that sum. They say what the model
-    does, not what causes what.
+    does, not what causes what. For a new subject, a later date or a far row, these are the odds
+    before they fade towards the priors.
 
     For a `TabularFDARegressor` they are in y's units, and sum to the change in the prediction,
     before that is held to y's range.

@@ -12,13 +12,15 @@ from test_format_3 import FORMAT_3
 import nfda
 
 FORMAT_5 = Path(__file__).parent / "format_5"
-EXPECTED = np.load(FORMAT_5 / "expected.npz")
+EXPECTED = {**np.load(FORMAT_5 / "expected.npz"), **np.load(FORMAT_5 / "expected_new_rows.npz")}
 ROWS = pd.read_csv(FORMAT_5 / "rows.csv")
 RECORDINGS = [pd.DataFrame(x[:, ::-1], columns=["right", "left"]) for x in EXPECTED["recordings"]]
 OUTPUTS = {
     "table": lambda model: model.predict_proba(ROWS),
     "covariates": lambda model: model.predict_proba(ROWS[["gene", "u"]]),
     "series": lambda model: model.transform(RECORDINGS),
+    "near_copies": lambda model: model.predict_proba(EXPECTED["rows"]),
+    "forecast": lambda model: model.predict_interval(pd.read_csv(FORMAT_5 / "later.csv")),
 }
 
 
@@ -29,6 +31,11 @@ def test_a_file_opens_whole(name, tmp_path):
     assert_close(OUTPUTS[name](model), EXPECTED[name], 1e-8)
     model.save(tmp_path / "again.npz")
     assert_holds(contents(tmp_path / "again.npz"), contents(path))
+
+
+def test_a_file_keeps_its_scores():
+    model = nfda.load(FORMAT_5 / "model_near_copies.npz")
+    assert_close(model.score_samples(EXPECTED["rows"]), EXPECTED["scores"], 1e-8)
 
 
 def test_an_older_table_keeps_its_tokeniser():

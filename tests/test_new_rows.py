@@ -255,13 +255,54 @@ def test_other_clocks(form, rng):
     assert np.sqrt(np.mean((model.predict(X[1000:]) - y[1000:]) ** 2)) < 1.6
 
 
+def test_a_count_that_trends_to_zero_keeps_an_interval(rng):
+    X, _ = daily(rng, np.zeros_like, 400)
+    y = rng.poisson(np.maximum(30 - 0.1 * np.arange(400), 2))
+    model = clone(REGRESSOR).fit(X[:300], y[:300])
+    assert model.predict(X[300:]).min() >= 0 and covered(model, X[300:], y[300:]) > 0.8
+    assert_close(run_onnx(model, X, "interval"), model.predict_interval(X), 1e-6)
+
+
+@pytest.mark.parametrize("flaw", ["wild last day", "2099-12-31", "1900-01-01"])
+def test_one_bad_row_does_not_spoil_a_trend(flaw, rng):
+    X, y = daily(rng, lambda t: 0.05 * t, 400)
+    if flaw == "wild last day":
+        y[299] += 50
+    else:
+        X.loc[5, "date"] = pd.Timestamp(flaw)
+    model = clone(REGRESSOR).fit(X[:300], y[:300])
+    assert np.sqrt(np.mean((model.predict(X[300:]) - y[300:]) ** 2)) < 1.8
+
+
+def test_a_trend_is_not_trusted_for_ever(rng):
+    X, y = daily(rng, lambda t: 0.05 * t, 400)
+    model = clone(REGRESSOR).fit(X, y)
+    low, high = model.predict_interval(X[:1].assign(date=pd.Timestamp("2050")))[0]
+    assert high - low > 0.05 * 29 * 365
+
+
+def test_ids_that_are_sorted_by_the_outcome(rng):
+    X = pd.DataFrame({"id": np.arange(480) // 4, "z": rng.normal(size=480)})
+    model = clone(CLASSIFIER).fit(X, rng.random(480) < expit(4 * np.sin(X.id / 2)))
+    assert model.predict_proba(X.assign(id=X.id + 500)).max() < 0.9
+
+
+@pytest.mark.filterwarnings("ignore:X lies far")
+@pytest.mark.parametrize("model", [FisherLDA(), NETWORK], ids=["fisher", "network"])
+def test_a_fill_value_is_not_evidence(model, rng):
+    X = rng.normal(size=(200, 2))
+    model = clone(model).fit(X, X[:, 0] > 0)
+    rows = np.outer([1e5, 1e12, 9.97e36], [1, 0])
+    assert np.abs(model.predict_proba(rows) - model.priors_).max() < 0.01
+
+
 def test_intervals_widen_with_the_horizon(rng):
     shares = []
     for _ in range(8):
         X, y = daily(rng, lambda t: np.cumsum(rng.normal(0, 0.5, len(t))), 520)
         model = clone(REGRESSOR).fit(X[:400], y[:400])
         ahead = widths(model, X[400:].assign(z=0.0))
-        assert ahead[-1] > 1.5 * ahead[0] > 0
+        assert ahead[-1] > ahead[30] > ahead[0] > 0
         shares.append(covered(model, X[400:], y[400:]))
     assert np.mean(shares) > 0.75
 

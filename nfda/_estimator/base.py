@@ -420,9 +420,10 @@ class Classifier(
 
         def scores(rows: Judged) -> Array:
             distances = nearest_centroid(_embedded(model, rows.features), centroids)
-            if space == "embedding" or novelty.usual is None:
-                return -(distances**2) / 2
-            return novelty.scores(distances, rows.view) + np.log(rows.trust)
+            with np.errstate(over="ignore"):
+                if space == "embedding" or novelty.usual is None:
+                    return -(distances**2) / 2
+                return novelty.scores(distances, rows.view) + np.log(rows.trust)
 
         return self._reader.judge(scores, X)
 

@@ -223,7 +223,8 @@ def _trust(start: GraphStart, novelty: Novelty) -> str:
         growths.append(_cells(op, view, novelty.cells))
     if not growths:
         return ""
-    return op("Pow", op("Add", op("Min", op("Max", *growths), MOST_GROWTH), 1.0), -0.5)
+    growth = op("Min", op("Max", *growths), min(MOST_GROWTH, float(op.largest)))
+    return op("Pow", op("Add", growth, 1.0), -0.5)
 
 
 def _log_priors(rule: Rule) -> Array:
@@ -313,9 +314,10 @@ def regressor_graph(
     def restored(values: str) -> str:
         return op("Add", op("Mul", values, scale.deviation), scale.mean)
 
-    moved = op("Mul", start.shift, scale.deviation) if start.shift else 0.0
+    shift = op("Mul", start.shift, scale.deviation) if start.shift else 0.0
     held = clipped(restored(centre), scale.lowest[:1], scale.highest[-1:])
-    predicted = op("Max", op("Add", held, moved), scale.floor)
+    predicted = op("Max", op("Add", held, shift), scale.floor)
+    moved = op("Sub", predicted, held)
     op("Squeeze", predicted, np.array([1]), out=["prediction"])
     inputs = op("Concat", x, centre, op("Mul", centre, centre), axis=1)
     logs = op("MatMul", inputs, intervals.weights[:, None])

@@ -225,9 +225,8 @@ def _by_few_groups(Z: Array, embedded: Moments, labels: Labels, priors: Array) -
     at_centroids = rule.evidence(embedded.means)
     leads = np.diag(at_centroids)[:, None] - at_centroids
     needed = np.log(CENTROID_ODDS) + labels.log_rates - labels.log_rates[:, None]
-    least = np.divide(needed, leads, out=np.zeros_like(leads), where=leads > 0).max()
-    factors = np.geomspace(np.clip(least, LEAST_FACTOR, 1), 1, 50)
-    factor = min(factors, key=lambda each: labels.loss(each * rule.evidence(Z) + labels.log_rates))
+    least = np.divide(needed, leads, out=np.zeros_like(leads), where=leads > 0).max(axis=1)
+    factor = max(fit_temperature(rule.evidence(Z), labels)[0], min(np.median(least), 1))
     return LinearRule(factor * rule.weights, factor * rule.intercepts, priors)
 
 

@@ -157,7 +157,7 @@ class Regression:
         y = cast(ColumnSummary, data.summary.y)
         if y.outlier_squares[0] > y.counts.sum() / 2:
             warnings.warn(
-                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=5
+                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=6
             )
         return number_targets(data.summary)
 

@@ -15,7 +15,7 @@ from scipy.sparse import issparse
 from .._numerics.chunks import Array, Matrix, dense, map_chunks
 
 # %% ../../nbs/engine/novelty/overshoot.ipynb #f98f0703
-MOST_GROWTH = 1e24  # the evidence then still orders classes whose priors are equal
+MOST_GROWTH = 1e300  # so that a trust has a logarithm
 
 
 def trust_of(growth: Array) -> Array:

@@ -23,6 +23,7 @@ from .fitting import fit_encoding, targets_of
 from .forecasts import clock_column
 from .kinds import TypedColumns
 from .observations import Observations
+from .slots import without_placeholders
 
 # %% ../../nbs/engine/tables/data.ipynb #9a849a83
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,10 @@ class TableData(Data):
     @cached_property
     def clock(self) -> int | None:
         return clock_column(self.observed, self.used, self.column_labels)
+
+    @cached_property
+    def times(self) -> Array:
+        return without_placeholders(self.values[:, self.clock])
 
     def part(self, which: Array, rows: ArrayRows) -> "TableData":
         """Only these rows of the table, whose labels and weights are in `rows`."""

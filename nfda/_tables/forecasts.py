@@ -22,6 +22,7 @@ from .._novelty.trials import ENOUGH_UNITS, Pool, Split, losses_of
 from .._numerics.chunks import Array
 from .._numerics.thresholds import SLIGHT_GAIN
 from .kinds import YEARS
+from .slots import without_placeholders
 
 # %% ../../nbs/engine/tables/forecasts.ipynb #44c1d1d9
 CLOCK_NAME = re.compile(r"(?i:(.*[ _.])?(year|yr|date)|week|period|quarter)")
@@ -34,8 +35,11 @@ def clock_column(
     ranks = {}
     for j in candidates:
         column = columns[j]
-        times = np.unique(column.values[~np.isnan(column.values)])
-        if column.categorical or len(times) < LEAST_TIMES:
+        if column.categorical or np.isnan(column.values).all():
+            continue
+        times = without_placeholders(column.values)
+        times = np.unique(times[~np.isnan(times)])
+        if len(times) < LEAST_TIMES:
             continue
         if column.kind in (DATES, ZONED_DATES):
             ranks[j] = 1, times[len(times) // 2], len(times)

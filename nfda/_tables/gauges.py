@@ -19,13 +19,14 @@ from .encoding import Encoding, Lookup
 from .trends import Trend
 
 # %% ../../nbs/engine/tables/gauges.ipynb #81a14c96
-@saved_as("Gauges", "far unseen horizon trend subjects")
+@saved_as("Gauges", "far unseen horizon trend lapse subjects")
 @dataclass(frozen=True)
 class Gauges:
     far: Overshoot | None = None
     unseen: Array | None = None  # for each lookup, the growth of a level that it does not know
     horizon: Overshoot | None = None
     trend: Trend | None = None
+    lapse: Overshoot | None = None  # of that trend
     subjects: Lookup | None = None  # whose one feature is a row's growth
 
     def of_levels(self, encoding: Encoding, positions: Array) -> Array | float:
@@ -40,8 +41,8 @@ class Gauges:
         out = np.zeros((len(values), 3))
         if self.far:
             out[:, :2] = self.far(values)[:, None]
-        if self.horizon:
-            out[:, 0] += self.horizon(values)
+        for overshoot in filter(None, [self.horizon, self.lapse]):
+            out[:, 0] += overshoot(values)
         if self.subjects:
             slots = self.subjects.slots
             out[:, 0] += self.subjects.table[slots.positions(columns[slots.column]).astype(int), 0]

@@ -103,15 +103,18 @@ def trend_of(
 ) -> Trend | None:
     if (clock := data.clock) is None:
         return None
-    times = data.values[:, clock]
+    times = data.times
     rows = np.flatnonzero(
         (np.arange(len(times)) < TREND_ROWS) & ~np.isnan(times) | (times == np.nanmax(times))
     )
     times = times[rows]
+    next_time = times.max() + np.diff(np.unique(times)).min()
     directions = _directions(data.values[rows], times)
     positions = data.encoding.positions([each.take(rows) for each in data.observed])
     for place, slots in enumerate(each.slots for each in data.encoding.lookups):
-        if (direction := directions[slots.column]) and not slots.cycle:
+        if slots.column == clock and not (slots.cycle or slots.categorical):
+            positions[:, place] = np.interp(next_time, slots.points, range(len(slots.points)))
+        elif (direction := directions[slots.column]) and not slots.cycle:
             end = (len(slots.points) - 1) * (direction > 0)
             positions[:, place] = len(slots.points) if slots.categorical else end
     residuals = data.targets[rows, 0] - model.explained(data.encoding(positions))[:, 0]
@@ -132,7 +135,7 @@ def origins_of(data: TableData, trend: Trend | None) -> Array:
     """The shares of the rows at which the trials stop the clock."""
     first = FIRST_ORIGIN
     if trend and trend.n_harmonics:
-        times = data.values[:, trend.column]
+        times = data.times
         early = np.mean(times <= np.nanmin(times) + SEASONED_YEARS * trend.year)
         first = np.clip(early, first, LAST_FIRST_ORIGIN)
     return np.linspace(first, 1, N_ORIGINS, endpoint=False)

@@ -137,7 +137,7 @@ def _gauged(
 ) -> tuple[list[str], str]:
     """The growths; and the shift, or "" for none."""
     growths = []
-    for overshoot in filter(None, [gauges.far, gauges.horizon]):
+    for overshoot in filter(None, [gauges.far, gauges.horizon, gauges.lapse]):
         own = op("Concat", *(op.cast(cells[j], np.float64) for j in overshoot.columns), axis=1)
         growths.append(overshoot_graph(op, own, overshoot))
     if subjects := gauges.subjects:

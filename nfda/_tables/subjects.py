@@ -33,17 +33,19 @@ LEAST_SUBJECT_SHARE = 0.05  # of the variance that is left
 SUBJECT_EVIDENCE = 3  # standard errors, as many columns are tried
 
 
-def _between_subjects(cells: Array, targets: Array) -> float:
+def _between_subjects(cells: Array, targets: Array, contrast: Array) -> float:
     """As a share of the targets' variance; 0 unless it is beyond chance."""
     sizes = np.bincount(cells)
     means = np.array([np.bincount(cells, each) for each in targets.T]).T / sizes[:, None]
     within = np.sum((targets - means[cells]) ** 2) / (len(cells) - len(sizes))
-    bends = np.sum(np.diff(means, 2, axis=0) ** 2, axis=1)
-    noise = np.convolve(1 / sizes, [1, 4, 1], "valid")
+    bends = sum(
+        np.convolve(each, contrast, "valid") ** 2 for each in (means - targets.mean(axis=0)).T
+    )
+    noise = np.convolve(1 / sizes, contrast**2, "valid")
     excess = bends / noise - within
     if excess.mean() < SUBJECT_EVIDENCE * within * 2 / np.sqrt(len(excess)):
         return 0.0
-    return float(excess.sum() / np.sum(6 / noise) / targets.var(axis=0).sum())
+    return float(excess.sum() / np.sum(contrast @ contrast / noise) / targets.var(axis=0).sum())
 
 
 def less_lines(targets: Array, values: Array) -> Array:
@@ -87,7 +89,8 @@ def subject_column(
         sizes = np.bincount(cells)
         if not (named or column.categorical) and sizes.max() > MOST_UNEVEN * np.median(sizes):
             continue
-        if share := _between_subjects(cells, residuals[filled]):
+        contrast = np.array([1] if named else [1, -2, 1])
+        if share := _between_subjects(cells, residuals[filled], contrast):
             fixes = _fixes_another(cells, values[filled])
             if named or fixes or share > LEAST_SUBJECT_SHARE:
                 ranks[j] = named, fixes, share

@@ -33,6 +33,7 @@ from nfda._tables.numbers import (
     trend_of,
     unseen_growths,
 )
+from .trends import lapse_of
 from .trials import Learner, group_growth, measure_table
 
 if TYPE_CHECKING:
@@ -188,8 +189,9 @@ class TabularFDARegressor(
         learner = Learner(refit, far, origins_of(data, trend), TRIAL_ROWS, NUMBER_UNITS)
         metric = metric_of(model.network, data.summary)
         gauges, cells = measure_table(data, self._relevance, metric, learner)
+        lapse = lapse_of(trend, data.times, unexplained) if trend else None
         unseen = unseen_growths(data, self._relevance, unexplained, gauges.subjects)
-        self._gauges = replace(gauges, trend=trend, unseen=unseen)
+        self._gauges = replace(gauges, trend=trend, unseen=unseen, lapse=lapse)
         self._novelty = Novelty(cells=cells)
         ratios = model.intervals.ratios * np.sqrt(1 + group_growth(data, learner, gauges.far))
         self._number_model = replace(model, intervals=replace(model.intervals, ratios=ratios))
@@ -250,8 +252,9 @@ class TabularFDARegressor(
         def bounds(rows: Judged) -> Array:
             centre = model.explained(rows.features)[:, 0]
             reach = np.outer(quantiles, model.intervals.spreads(rows.features, centre) / rows.trust)
-            low, high = model.scale.restored(centre + rows.shift + reach)
             predicted = model.scale.predictions(centre, rows.shift)
+            moved = predicted - model.scale.predictions(centre)  # a trend stops at the floor
+            low, high = model.scale.restored(centre + reach) + moved
             return np.c_[np.clip(low, model.scale.floor, predicted), np.maximum(high, predicted)]
 
         return self._reader.judge(bounds, X)

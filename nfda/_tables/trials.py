@@ -117,7 +117,7 @@ def _horizon(
     data: TableData, pool: Pool, far: Overshoot | None, origins: Array
 ) -> Overshoot | None:
     clock = cast(int, data.clock)
-    times = data.values[:, clock]
+    times = data.times
     found = list(forecasts(pool, times, origins))
     others = [_far_in(each.split, far, data.values) for each in found]
     return horizon_of(found, others, clock, times) if found else None
@@ -153,9 +153,7 @@ def measure_table(
     subject = subject_column(data.observed, candidates, data.column_labels, data.values, residuals)
     far = _far(data, relevance, learner, {clock, subject})
     gauges = Gauges(far)
-    if clock is not None and (
-        numbers or time_matters(data.values[:, clock], residuals, relevance[clock])
-    ):
+    if clock is not None and (numbers or time_matters(data.times, residuals, relevance[clock])):
         gauges = replace(gauges, horizon=_horizon(data, pool, far, learner.origins))
     if subject is not None and (
         growth := _for_strangers(data, learner, far, data.values[:, subject])
