@@ -47,6 +47,11 @@ class Overshoot:
     def __call__(self, X: Matrix) -> Array:
         """Each row's growth."""
         with np.errstate(over="ignore"):
+            if self.free and isinstance(X, np.ndarray) and len(X) > 2:
+                # The columns' extremes usually show at once that no row is far.
+                extremes = np.array([np.fmin.reduce(X), np.fmax.reduce(X)], float)
+                if self._squares(extremes).sum() ** (self.power / 2) <= self.free:
+                    return np.zeros(len(X))
             squares = map_chunks(self._squares, X, 1, center=np.zeros(0))[:, 0]
             return np.maximum(squares ** (self.power / 2) - self.free, 0)
 
