@@ -91,7 +91,7 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
     X = rng.normal(size=(2000, 3))
     y = np.abs(X[:, 0]) + rng.normal(0, 0.2, 2000)
     with pytest.warns(UserWarning, match="y has outliers"):
-        clone(MODEL).fit(X[:99], np.r_[99_999, y[1:99]])
+        clone(MODEL).set_params(loss="squared_error").fit(X[:99], np.r_[99_999, y[1:99]])
     monkeypatch.setattr("nfda._network.settings.TABULAR_EFFORT", Effort(40, dual_worth=0))
     monkeypatch.setattr("nfda._ridge.plan.DIRECT_TUNING_SIDE", 8)
     monkeypatch.setattr("nfda._ridge.solve.LEAST_EXACT_BLOCK", 8)
@@ -130,6 +130,29 @@ def test_units_order_repeats_and_libraries_do_not_matter(fitted, rng):
         np.maximum(other.predict_interval(X) - 3, 0) * 1e9, model.predict_interval(X), 1e-4
     )
     assert_close(other.transform(X), model.transform(X), 1e-4)
+
+
+@pytest.mark.parametrize("factors", [[100], [-100], [100, 1000, 100]])
+def test_a_mistyped_y_is_set_aside(factors, rng):
+    X = rng.normal(size=(300, 3))
+    y = 200 + 40 * X[:, 0] + rng.normal(0, 10, 300)
+    count = len(factors)
+    with pytest.warns(UserWarning, match=r"mistyped in row\(s\) \[0"):
+        model = clone(MODEL).fit(X, np.r_[y[:count] * factors, y[count:]])
+    assert_close(model.predict(X), clone(MODEL).fit(X[count:], y[count:]).predict(X), 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:y has outliers")
+@pytest.mark.parametrize("kind", ["long tail", "rare claims", "a dear kind"])
+def test_a_truly_skewed_y_keeps_its_mean(kind, rng):
+    X = np.c_[rng.normal(size=600), np.arange(600) < 8]
+    y = {
+        "long tail": np.exp(X[:, 0] + rng.normal(0, 1.5, 600)),
+        "rare claims": (rng.random(600) < 0.02) * np.exp(rng.normal(8, 2, 600)),
+        "a dear kind": rng.normal(10, 1, 600) * (1 + 99 * X[:, 1]),
+    }[kind]
+    squared = clone(MODEL).set_params(loss="squared_error").fit(X, y)
+    assert np.array_equal(clone(MODEL).fit(X, y).predict(X), squared.predict(X))
 
 
 def test_groups_keep_the_intervals_honest(rng):

@@ -31,6 +31,18 @@ def result(accuracy: float, loss: float | None = None, seconds: float | None = N
     return text if seconds is None else f"{text} in {seconds:.3g} s"
 
 
+def tabarena() -> list[str]:
+    *tasks, means = table("tabarena").values()
+    n_ahead = sum(task["nfda"][0] < 1 for task in tasks)
+    ours, mlp, transformer = (means[name][0] for name in ("nfda", "RealMLP, tuned", "TabICLv2"))
+    return [
+        "[20 tasks of TabArena](docs/benchmarks.md#tabarena): error over its bagged CatBoost's",
+        f"{ours:.2f}; we are ahead on {n_ahead}",
+        f"that CatBoost: 1; tuned RealMLP: {mlp:.2f}; TabICLv2, a pretrained transformer: "
+        f"{transformer:.2f}",
+    ]
+
+
 def tables() -> list[list[str]]:
     small, wild, large = table("small"), table("wild"), table("large")
     means, seconds = small["mean"], small["CPU seconds"]
@@ -43,7 +55,7 @@ def tables() -> list[list[str]]:
         [
             "24 mixed tables of up to 2,000 rows: accuracy, log loss",
             f"`TabularFDA`: {result(*means['TabularFDA'], *seconds['TabularFDA'])}",
-            f"CatBoost: {result(*means['CatBoost'], *seconds['CatBoost'])}; "
+            f"plain CatBoost: {result(*means['CatBoost'], *seconds['CatBoost'])}; "
             f"it is more accurate on {losses:.0f}",
         ],
         [
@@ -57,7 +69,7 @@ def tables() -> list[list[str]]:
         ("Six more, kept back from the design", "kept back"),
     ]:
         ours, cat, boost = (result(*large[name][m]) for m in ("TabularFDA", "CatBoost", "Boosting"))
-        rows.append([task, f"`TabularFDA`: {ours}", f"CatBoost: {cat}; boosting: {boost}"])
+        rows.append([task, f"`TabularFDA`: {ours}", f"plain CatBoost: {cat}; boosting: {boost}"])
     return rows
 
 
@@ -67,7 +79,7 @@ def regression() -> list[str]:
     error, time = re.findall(r"(\d\.\d+) of CatBoost's", section("regression"))
     return [
         "Ten tables with a number to predict",
-        f"`TabularFDARegressor`: {error} of CatBoost's error, in {time} of its time",
+        f"`TabularFDARegressor`: {error} of plain CatBoost's error, in {time} of its time",
         f"CatBoost is ahead on {n_ahead}, by up to {max(ratios) - 1:.1%}",
     ]
 
@@ -117,7 +129,7 @@ def genes() -> list[str]:
 
 
 if __name__ == "__main__":
-    rows = [*tables(), regression(), numbers(), *signals(), genes()]
+    rows = [tabarena(), *tables(), regression(), numbers(), *signals(), genes()]
     text = "\n".join(
         f"| {' | '.join(row)} |" for row in [["Task", "nfda", "Peers"], ["---"] * 3, *rows]
     )

@@ -6,6 +6,7 @@
 __all__ = ['NUMBER_UNITS', 'TabularFDARegressor']
 
 # %% ../../nbs/engine/tables/tabular_regressor.ipynb #2aa2173a
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.frames import validate_data
+from .._core.summary import MOST_NAMED
 from .._estimator.base import Estimator
 from .._estimator.novelty import TRIAL_ROWS, metric_of
 from .._estimator.readers import Judged
@@ -30,6 +32,7 @@ from nfda._tables.numbers import (
     number_rows,
     number_trial,
     origins_of,
+    slips_of,
     trend_of,
     unseen_growths,
 )
@@ -96,6 +99,9 @@ class TabularFDARegressor(
     ----------
     categorical_features, text_features, column_kinds
         As in `TabularFDA`.
+    loss : {"auto", "squared_error"}, default="auto"
+        Both estimate the mean of y. "auto" first sets aside, with a warning, up to three values
+        that look mistyped: they are ten times as far from the median as any other.
     n_components : int, default=2
         Axes of the embedding, up to 7. It does not affect the predictions. A y with few values
         has fewer axes, and the rest are zero.
@@ -133,6 +139,7 @@ class TabularFDARegressor(
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
         column_kinds: Mapping[Any, str] | None = None,
+        loss: str = "auto",
         n_components: int = 2,
         device: Any = None,
         random_state: Seed = None,
@@ -141,6 +148,7 @@ class TabularFDARegressor(
         self.categorical_features = categorical_features
         self.text_features = text_features
         self.column_kinds = column_kinds
+        self.loss = loss
         self.n_components = n_components
         self.device = device
         self.random_state = random_state
@@ -165,6 +173,7 @@ class TabularFDARegressor(
         self
         """
         check_choice("n_components", self.n_components, range(1, MOST_SLICES))
+        check_choice("loss", self.loss, ["auto", "squared_error"])
         compute = compute_for(self.device, X)
         seed = seed_of(self.random_state)
         y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
@@ -174,6 +183,13 @@ class TabularFDARegressor(
         weights = check_weights(sample_weight, len(numbers))
         if not weights.any():
             raise NoWeight
+        if self.loss == "auto" and (slips := slips_of(numbers, weights)).any():
+            warnings.warn(
+                f"y looks mistyped in row(s) {np.flatnonzero(slips)[:MOST_NAMED].tolist()}, which "
+                "are set aside. If the values are true, fit with loss='squared_error'.",
+                stacklevel=3,
+            )
+            weights = weights * ~slips
         rows, scale = number_rows(numbers, weights, groups)
         self.encoder_ = encoder_for(self)
         with progress_bar("TabularFDARegressor", self.verbose) as progress:
