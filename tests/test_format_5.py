@@ -12,7 +12,7 @@ from test_format_3 import FORMAT_3
 import nfda
 
 FORMAT_5 = Path(__file__).parent / "format_5"
-EXPECTED = {**np.load(FORMAT_5 / "expected.npz"), **np.load(FORMAT_5 / "expected_new_rows.npz")}
+EXPECTED = {k: v for path in FORMAT_5.glob("expected*.npz") for k, v in np.load(path).items()}
 ROWS = pd.read_csv(FORMAT_5 / "rows.csv")
 RECORDINGS = [pd.DataFrame(x[:, ::-1], columns=["right", "left"]) for x in EXPECTED["recordings"]]
 OUTPUTS = {
@@ -20,6 +20,9 @@ OUTPUTS = {
     "covariates": lambda model: model.predict_proba(ROWS[["gene", "u"]]),
     "series": lambda model: model.transform(RECORDINGS),
     "near_copies": lambda model: model.predict_proba(EXPECTED["rows"]),
+    "logarithm": lambda model: np.c_[
+        model.predict(EXPECTED["counts"]), model.predict_interval(EXPECTED["counts"])
+    ],
     "forecast": lambda model: model.predict_interval(pd.read_csv(FORMAT_5 / "later.csv")),
 }
 

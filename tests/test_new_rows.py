@@ -28,6 +28,7 @@ from nfda import (
 REGRESSOR = TabularFDARegressor(random_state=0)
 CLASSIFIER = TabularFDA(random_state=0)
 NETWORK = NeuralFDA(n_gates=300, random_state=0)
+VOTE = NeuralFDA(n_gates=20, n_neighbors=5, random_state=0)
 
 
 def covered(model, X, y):
@@ -115,8 +116,7 @@ def test_ordinary_rows_keep_the_coefficients_answers(rng):
 
 @pytest.mark.parametrize(
     "model",
-    [FisherLDA(), SparseLDA(), NETWORK, CLASSIFIER, CompactFDA(random_state=0)]
-    + [NeuralFDA(n_gates=20, n_neighbors=5, random_state=0)],
+    [FisherLDA(), SparseLDA(), NETWORK, CLASSIFIER, CompactFDA(random_state=0), VOTE],
     ids=["fisher", "sparse", "network", "table", "compact", "vote"],
 )
 def test_other_units_give_the_priors_and_a_warning(model, rng):
@@ -316,11 +316,11 @@ def test_a_classifier_doubts_later_dates(rng):
 
 
 def test_a_number_beyond_its_range_widens_the_interval(rng):
-    X, far = rng.random((400, 3)), rng.random((400, 3)) + [1.5, 0, 0]
+    X, far = rng.random((400, 3)), rng.random((400, 3)) + 1.5 * np.eye(3)[0]
     y, y_far = (5 * each[:, 0] + 0.2 * rng.normal(size=400) for each in (X, far))
     model = clone(REGRESSOR).fit(X, y)
     assert covered(model, far, y_far) > 0.9
-    assert widths(model, X + [0, 1.5, 0]).mean() < widths(model, far).mean() / 5
+    assert widths(model, X + 1.5 * np.eye(3)[1]).mean() < widths(model, far).mean() / 5
     assert_close(run_onnx(model, far, "interval"), model.predict_interval(far), 1e-6)
 
 

@@ -22,6 +22,7 @@ from nfda._ridge.plan import Effort
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 MODEL = TabularFDARegressor(random_state=0)
+SQUARED = clone(MODEL).set_params(loss="squared_error")
 
 
 def houses(n_rows=400, seed=0):
@@ -104,7 +105,8 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
 
 
 def test_the_certificate_is_the_cost_of_the_predictions(fitted):
-    model, X, y = fitted
+    _, X, y = fitted
+    model = clone(SQUARED).fit(X, y)
     inner = model._model
     unclipped = inner.scale.restored(inner.explained(model.encoder_.transform(X))[:, 0])
     weights = inner.network.weights[:, -1]
@@ -122,37 +124,14 @@ def test_the_certificate_notices_a_wrong_network(fitted, monkeypatch):
 def test_units_order_repeats_and_libraries_do_not_matter(fitted, rng):
     _, X, y = fitted
     weights = rng.integers(3, size=len(y))
-    model = clone(MODEL).fit(X, np.where(weights, y, 1e30), weights)
+    model = clone(SQUARED).fit(X, np.where(weights, y, 1e30), weights)
     rows = rng.permutation(np.repeat(np.arange(len(y)), weights))
-    other = clone(MODEL).fit(pl.from_pandas(X.iloc[rows]), pl.Series(y[rows] * 1e-9 + 3))
+    other = clone(SQUARED).fit(pl.from_pandas(X.iloc[rows]), pl.Series(y[rows] * 1e-9 + 3))
     assert_close((other.predict(X) - 3) * 1e9, model.predict(X), 1e-4)
     assert_close(
         np.maximum(other.predict_interval(X) - 3, 0) * 1e9, model.predict_interval(X), 1e-4
     )
     assert_close(other.transform(X), model.transform(X), 1e-4)
-
-
-@pytest.mark.parametrize("factors", [[100], [-100], [100, 1000, 100]])
-def test_a_mistyped_y_is_set_aside(factors, rng):
-    X = rng.normal(size=(300, 3))
-    y = 200 + 40 * X[:, 0] + rng.normal(0, 10, 300)
-    count = len(factors)
-    with pytest.warns(UserWarning, match=r"mistyped in row\(s\) \[0"):
-        model = clone(MODEL).fit(X, np.r_[y[:count] * factors, y[count:]])
-    assert_close(model.predict(X), clone(MODEL).fit(X[count:], y[count:]).predict(X), 1e-6)
-
-
-@pytest.mark.filterwarnings("ignore:y has outliers")
-@pytest.mark.parametrize("kind", ["long tail", "rare claims", "a dear kind"])
-def test_a_truly_skewed_y_keeps_its_mean(kind, rng):
-    X = np.c_[rng.normal(size=600), np.arange(600) < 8]
-    y = {
-        "long tail": np.exp(X[:, 0] + rng.normal(0, 1.5, 600)),
-        "rare claims": (rng.random(600) < 0.02) * np.exp(rng.normal(8, 2, 600)),
-        "a dear kind": rng.normal(10, 1, 600) * (1 + 99 * X[:, 1]),
-    }[kind]
-    squared = clone(MODEL).set_params(loss="squared_error").fit(X, y)
-    assert np.array_equal(clone(MODEL).fit(X, y).predict(X), squared.predict(X))
 
 
 def test_groups_keep_the_intervals_honest(rng):
@@ -214,7 +193,7 @@ def test_it_explains_itself(fitted):
     assert_close(found.sum(axis=1), model.predict(X[:20]) - model.predict(X[20:21]))
     for shares in model.relevance_, inspection.input_importance(model, X):
         assert set(np.argsort(shares)[-2:]) == {0, 2}
-    [ax] = plots.plot_shapes(model, ["town"])
+    [ax] = plots.plot_shapes(clone(SQUARED).fit(X, y), ["town"])
     assert 0.5 < np.ptp(ax.lines[0].get_xdata()) / np.ptp(pd.Series(y).groupby(X.town).mean()) < 1.5
     assert np.array_equal(plots.plot_embedding(model.transform(X), y).collections[0].get_array(), y)
     assert plots.plot_beta_curve(model).lines

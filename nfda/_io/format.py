@@ -43,11 +43,11 @@ from nfda._model.records import (
     NetworkModel,
     NumberModel,
     RidgeModel,
-    Scale,
     Search,
     SparseModel,
 )
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
+from .._model.scale import Logarithm, Scale
 from .._model.statistics import FitStatistics
 from .._novelty.cells import Cells
 from .._novelty.cloud import Cloud
@@ -92,9 +92,10 @@ LAYOUTS = {
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
     "LeftOut": Layout(ConformalScores, "logs codes weights usual", draws="n_effective"),
     "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
-                          "certificate plan"),
+                          "certificate plan misfit"),
     "DenseNetwork": Layout(DenseNetwork, "plain"),
-    "Scale": Layout(Scale, "mean deviation lowest highest"),
+    "Scale": Layout(Scale, "mean deviation lowest highest log"),
+    "Logarithm": Layout(Logarithm, "offset stretch factor constant"),
     "Intervals": Layout(Intervals, "weights limits ratios shares", draws="n_effective"),
     "Penalty": Layout(Penalty, "beta curve provisional"),
     "Cloud": Layout(Cloud, "center scale axes variances"),

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike
 
 from .._model.records import ClassModel, NumberModel
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
+from .._model.scale import LARGEST_LOG
 from .._novelty.cells import PROBES, Cells
 from .._novelty.overshoot import MOST_GROWTH, Overshoot
 from .._novelty.record import Novelty
@@ -312,19 +313,30 @@ def regressor_graph(
         return op("Min", op("Max", values, low), high)
 
     def restored(values: str) -> str:
-        return op("Add", op("Mul", values, scale.deviation), scale.mean)
+        values = op("Add", op("Mul", values, scale.deviation), scale.mean)
+        if not scale.log:
+            return values
+        return op("Sub", op("Exp", op("Min", values, LARGEST_LOG)), scale.log.offset)
 
-    shift = op("Mul", start.shift, scale.deviation) if start.shift else 0.0
-    held = clipped(restored(centre), scale.lowest[:1], scale.highest[-1:])
-    predicted = op("Max", op("Add", held, shift), scale.floor)
-    moved = op("Sub", predicted, held)
+    def expected(values: str) -> str:
+        if not scale.log:
+            return restored(values)
+        stretched = restored(op("Mul", values, scale.log.stretch))
+        return op("Add", op("Mul", stretched, scale.log.factor), scale.log.constant)
+
+    shifted = op("Add", centre, start.shift or 0.0)
+    held = clipped(expected(centre), scale.lowest[:1], scale.highest[-1:])
+    predicted = op("Add", held, op("Sub", expected(shifted), expected(centre)))
+    predicted = op("Max", predicted, scale.floor)
+    middle = shifted if scale.log else centre
+    moved = 0.0 if scale.log else op("Sub", predicted, held)
     op("Squeeze", predicted, np.array([1]), out=["prediction"])
     inputs = op("Concat", x, centre, op("Mul", centre, centre), axis=1)
     logs = op("MatMul", inputs, intervals.weights[:, None])
     spreads = op("Exp", clipped(logs, intervals.limits[:1], intervals.limits[1:]))
     if trust := _trust(start, novelty):
         spreads = op("Div", spreads, trust)
-    ends = (op("Add", centre, op("Mul", spreads, float(q))) for q in intervals.quantiles(coverage))
+    ends = (op("Add", middle, op("Mul", spreads, float(q))) for q in intervals.quantiles(coverage))
     low, high = (op("Add", restored(end), moved) for end in ends)
     bounds = clipped(low, scale.floor, predicted), op("Max", high, predicted)
     op("Concat", *bounds, axis=1, out=["interval"])

@@ -26,8 +26,9 @@ from nfda._model.certificate import (
     run_network,
 )
 from .decisions import fit_intervals, left_out_of
-from .records import NetworkModel, NumberModel, Scale
+from .records import NetworkModel, NumberModel
 from .rule import LinearRule, NeighborRule, Rule, neighbor_rule
+from .scale import Scale
 from .statistics import describe
 from .._numerics.chunks import Array, floats, slices
 from .._numerics.compute import HOST, Compute
@@ -154,11 +155,6 @@ class Regression:
     n_components: int
 
     def targets(self, data: Data) -> NumberTargets:
-        y = cast(ColumnSummary, data.summary.y)
-        if y.outlier_squares[0] > y.counts.sum() / 2:
-            warnings.warn(
-                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=6
-            )
         return number_targets(data.summary)
 
     def model(self, choice: Choice, solution: NumberSolution, chooser: Chooser) -> NumberModel:
@@ -176,7 +172,9 @@ class Regression:
         if recovered.gates is not None:
             plan = replace(plan, n_gates=recovered.gates.shape[1])
         statistics = describe(problem.summary, embedded, axes, products[:, :-1])
-        solved = held.error, penalty, certificate, plan
-        return NumberModel(
-            recovered.embedding, self.scale, fit_intervals(held), statistics, *solved
-        )
+        scale = self.scale.calibrated(held)
+        if scale.log:
+            scope = f"{certificate.scope} Here y stands for log(y + {scale.log.offset:g})."
+            certificate = replace(certificate, scope=scope)
+        solved = held.error, penalty, certificate, plan, scale.misfit(held)[:]
+        return NumberModel(recovered.embedding, scale, fit_intervals(held), statistics, *solved)

@@ -139,7 +139,9 @@ def plot_shapes(
         raise ValueError(f"Got {len(panels)} axes for {len(lookups)} panels.")
     of_number = is_regressor(step)
     factor = step._model.scale.deviation if of_number else 1
-    unit = "change in y" if of_number else "change in probability"
+    unit = "change in probability"
+    if of_number:
+        unit = "change in log y" if step._model.scale.log else "change in y"
     names = ["y"] if of_number else names_of(reader.estimator.classes_, class_names)
     drawn = [1] if len(names) == 2 else list(range(len(names)))
     colors = [palette(len(names))[k] for k in drawn]

@@ -16,9 +16,8 @@ import numpy as np
 from .._core.columns import ZONED_DATES
 from .._core.rows import ArrayRows, row_hashes
 from .._model.certificate import Certificate, DualityCertificate
-from .._model.records import Scale
+from .._model.records import NumberModel
 from .._model.report import Report, Table, report
-from .._model.statistics import FitStatistics
 from .._numerics.chunks import Array, slices
 from .._ridge.embeddings import Embedding
 from .._ridge.plan import Effort
@@ -58,8 +57,12 @@ def with_relevance(columns: Table, relevance: Array) -> Table:
     return Table(others, relevance=relevance, note=columns["note"])
 
 
-def number_report(statistics: FitStatistics, scale: Scale, error: float, names: Array) -> Report:
+def number_report(model: NumberModel, names: Array) -> Report:
     """With the slices of y for its classes."""
+    statistics = model.statistics
+    scale = model.scale
+    error = model.left_out_error
+    root = model.misfit[0] if model.misfit else scale.deviation * np.sqrt(error)
     numbers = np.arange(len(scale.lowest)) + 1
     found = report("", statistics, numbers, statistics.sizes / statistics.sizes.sum(), names)
     slices = Table(slice=numbers, lowest=scale.lowest, highest=scale.highest)
@@ -68,7 +71,7 @@ def number_report(statistics: FitStatistics, scale: Scale, error: float, names: 
     )
     title = (
         f"TabularFDARegressor: {len(names):,} features; on left-out rows, root mean square error "
-        f"{scale.deviation * np.sqrt(error):.4g} and R² {1 - error:.3f}"
+        f"{root:.4g} and R² {1 - error:.3f}{' for log y' if scale.log else ''}"
     )
     note = "The left-out rows also chose the features and beta. The other figures are of the "
     note += f"training rows. So all are optimistic. {statistics.left_out}"

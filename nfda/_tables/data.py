@@ -70,6 +70,15 @@ class TableData(Data):
     def times(self) -> Array:
         return without_placeholders(self.values[:, self.clock])
 
+    def groups_of(self, which: Array) -> Array | None:
+        """Of these rows of the table."""
+        return None if self.seen.groups is None else self.seen.groups[self.seen.which[which]]
+
+    def rows_of(self, observations: Array) -> Array:
+        """The table's rows for these places in `order`."""
+        chosen = np.isin(self.seen.which, self.order[observations])
+        return np.flatnonzero(chosen & (self.table_rows.weights > 0))
+
     def part(self, which: Array, rows: ArrayRows) -> "TableData":
         """Only these rows of the table, whose labels and weights are in `rows`."""
         table = self.table._replace(columns=[each.take(which) for each in self.table.columns])

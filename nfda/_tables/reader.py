@@ -161,9 +161,16 @@ class TableReader(Reader):
     def attributions(self, model: Model, X: Any, baseline: Any, classes: Array, target: Any) -> Any:
         found = super().attributions(model, X, baseline, classes, target)
         if trend := self.gauges.trend:
-            start = 0 if baseline is None else self.gauges(self.columns(baseline))[:, 2]
-            shifts = self.gauges(self.columns(X))[:, 2] - start
-            found[:, trend.column] += cast(NumberModel, model).scale.deviation * shifts
+            numbers = cast(NumberModel, model)
+
+            def moved(rows: Judged) -> Array:
+                centre = numbers.explained(rows.features)[:, 0]
+                return numbers.scale.predictions(centre, rows.shift) - numbers.scale.predictions(
+                    centre
+                )
+
+            start = 0 if baseline is None else self.judge(moved, baseline)
+            found[:, trend.column] += self.judge(moved, X) - start
         return found
 
     @property

@@ -19,20 +19,22 @@ from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.frames import validate_data
-from .._core.summary import MOST_NAMED
+from .._core.summary import ColumnSummary
 from .._estimator.base import Estimator
 from .._estimator.novelty import TRIAL_ROWS, metric_of
 from .._estimator.readers import Judged
+from .._model.scale import Scale
 from .._novelty.overshoot import far_error
 from .._novelty.record import Novelty
 from .._ridge.fit import Options
+from .data import TableData
 from .gauges import Gauges
+from .losses import better_logarithm, logarithm_of, without_slips
 from nfda._tables.numbers import (
     fit_numbers,
     number_rows,
     number_trial,
     origins_of,
-    slips_of,
     trend_of,
     unseen_growths,
 )
@@ -99,9 +101,11 @@ class TabularFDARegressor(
     ----------
     categorical_features, text_features, column_kinds
         As in `TabularFDA`.
-    loss : {"auto", "squared_error"}, default="auto"
-        Both estimate the mean of y. "auto" first sets aside, with a warning, up to three values
-        that look mistyped: they are ten times as far from the median as any other.
+    loss : {"auto", "squared_error", "log"}, default="auto"
+        Each estimates the mean of y. "log" is the squared error of its logarithm, which suits
+        effects that multiply, and needs a y that is never negative. "auto" chooses between the
+        two on left-out rows. It first sets aside, with a warning, up to three values that look
+        mistyped: they are ten times as far from the median as any other.
     n_components : int, default=2
         Axes of the embedding, up to 7. It does not affect the predictions. A y with few values
         has fewer axes, and the rest are zero.
@@ -120,6 +124,7 @@ class TabularFDARegressor(
     certificate_ : object
         With the ``objective``, from the network's own forward pass, its ``lower_bound``, their
         ``gap``, and the ``scope``. Beyond 5,000 rows it covers only the output layer.
+    loss_ : {"squared_error", "log"}
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
     plan_ : object
@@ -173,7 +178,7 @@ class TabularFDARegressor(
         self
         """
         check_choice("n_components", self.n_components, range(1, MOST_SLICES))
-        check_choice("loss", self.loss, ["auto", "squared_error"])
+        check_choice("loss", self.loss, ["auto", "squared_error", "log"])
         compute = compute_for(self.device, X)
         seed = seed_of(self.random_state)
         y, sample_weight, groups = map(from_device, (y, sample_weight, groups))
@@ -183,21 +188,37 @@ class TabularFDARegressor(
         weights = check_weights(sample_weight, len(numbers))
         if not weights.any():
             raise NoWeight
-        if self.loss == "auto" and (slips := slips_of(numbers, weights)).any():
-            warnings.warn(
-                f"y looks mistyped in row(s) {np.flatnonzero(slips)[:MOST_NAMED].tolist()}, which "
-                "are set aside. If the values are true, fit with loss='squared_error'.",
-                stacklevel=3,
-            )
-            weights = weights * ~slips
-        rows, scale = number_rows(numbers, weights, groups)
+        options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
+        data, scale = self._encoded(table, numbers, weights, groups, options)
+        self._number_model = model = fit_numbers(data, scale, self.n_components, options)
+        self._relevance = relevance(model.explained, data.encoding, cast(ArrayRows, data.rows))
+        self._measure_novelty(data, options)
+        return self
+
+    def _encoded(
+        self, table: Any, y: Array, weights: Array, groups: Any, options: Options
+    ) -> tuple[TableData, Scale]:
+        """For y or its logarithm, as the loss says."""
+        automatic = self.loss == "auto"
+        weights = without_slips(y, weights) if automatic else weights
+        log = logarithm_of(y, weights) if self.loss == "log" else None
+        rows, scale = number_rows(y, weights, groups, log)
         self.encoder_ = encoder_for(self)
         with progress_bar("TabularFDARegressor", self.verbose) as progress:
             data = self.encoder_._encode(table, rows, progress)
-        options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
-        self._number_model = model = fit_numbers(data, scale, self.n_components, options)
-        self._relevance = relevance(model.explained, data.encoding, cast(ArrayRows, data.rows))
+            if automatic and (log := better_logarithm(data, y, options._replace(verbose=False))):
+                with warnings.catch_warnings(action="ignore"):  # they have just been given
+                    rows, scale = number_rows(y, weights, groups, log)
+                    data = self.encoder_._encode(table, rows, progress)
+        summary = cast(ColumnSummary, data.summary.y)
+        if summary.outlier_squares[0] > summary.counts.sum() / 2:
+            warnings.warn(
+                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=4
+            )
+        return data, scale
 
+    def _measure_novelty(self, data: TableData, options: Options) -> None:
+        model = self._number_model
         trend = trend_of(data, model)
         refit = partial(number_trial, data, trend, options._replace(verbose=False))
         unexplained = max(model.left_out_error, SLIVER)
@@ -211,7 +232,6 @@ class TabularFDARegressor(
         self._novelty = Novelty(cells=cells)
         ratios = model.intervals.ratios * np.sqrt(1 + group_growth(data, learner, gauges.far))
         self._number_model = replace(model, intervals=replace(model.intervals, ratios=ratios))
-        return self
 
     @property
     def _model(self) -> NumberModel:
@@ -268,10 +288,7 @@ class TabularFDARegressor(
         def bounds(rows: Judged) -> Array:
             centre = model.explained(rows.features)[:, 0]
             reach = np.outer(quantiles, model.intervals.spreads(rows.features, centre) / rows.trust)
-            predicted = model.scale.predictions(centre, rows.shift)
-            moved = predicted - model.scale.predictions(centre)  # a trend stops at the floor
-            low, high = model.scale.restored(centre + reach) + moved
-            return np.c_[np.clip(low, model.scale.floor, predicted), np.maximum(high, predicted)]
+            return model.scale.bounds(centre, reach, rows.shift)
 
         return self._reader.judge(bounds, X)
 
@@ -300,6 +317,10 @@ class TabularFDARegressor(
     @property
     def certificate_(self) -> DualityCertificate:
         return on_encoded_rows(self._model.certificate, self._reader.encoding)
+
+    @property
+    def loss_(self) -> str:
+        return "log" if self._model.scale.log else "squared_error"
 
     @property
     def plan_(self) -> Plan:
@@ -332,7 +353,7 @@ class TabularFDARegressor(
         """
         model = self._model
         names = self._reader.feature_names(feature_names)
-        found = number_report(model.statistics, model.scale, model.left_out_error, names)
+        found = number_report(model, names)
         columns = with_relevance(self.encoder_.summary(feature_names), self.relevance_)
         return replace(found, columns=columns, plan=model.plan)
 

@@ -106,8 +106,7 @@ def _pool(data: TableData, learner: Learner) -> Pool:
     rows = data.table_rows
 
     def refit(train: Array, held: Array) -> Trial:
-        trained = np.isin(data.seen.which, data.order[train]) & (rows.weights > 0)
-        return learner.refit(np.flatnonzero(trained), held)
+        return learner.refit(data.rows_of(train), held)
 
     labels = data.seen.codes[data.order] if rows.y is None else data.targets[:, 0]
     return Pool(data.seen.rows[data.order], labels, refit, learner.most_rows)
