@@ -160,6 +160,18 @@ def test_a_signal_in_other_units_is_not_answered(kind, shape, factor, rng, tmp_p
     assert_close(run_onnx(model, factor * X[80:], "probabilities"), chances, 1e-2)
 
 
+@pytest.mark.parametrize(("kind", "shape"), [(ImageFDA, (12, 12)), (SeriesFDA, (2, 60))])
+def test_near_copies_of_signals(kind, shape, rng):
+    originals, y = rng.normal(size=(160, *shape)), np.arange(160) % 2
+    who = np.arange(40).repeat(5)
+    X, again = originals[who] + rng.normal(0, 0.05, (2, 200, *shape))
+    model = kind(n_gates=64, random_state=0).fit(X, y[who])
+    assert log_loss(y[who], model.predict_proba(again)) < 0.15
+    trusting = np.exp(model._model.rule(model.transform(originals[40:])))
+    assert log_loss(y[40:], model.predict_proba(originals[40:])) < 1 < log_loss(y[40:], trusting)
+    assert_close(run_onnx(model, originals, "probabilities"), model.predict_proba(originals), 1e-2)
+
+
 def panel(rng, who, name=lambda i: f"S{i}"):
     """Visits, and what they add to y's log odds or mean. Subjects keep their traits and levels."""
     traits = np.random.default_rng(5).normal(size=(500, 3))

@@ -397,7 +397,7 @@ class Classifier(
         space : {"both", "embedding", "inputs"}, default="both"
             "embedding" gives minus half the squared distance to the nearest class's centroid.
             "inputs" gives that from the training rows, by their principal axes and what those
-            leave; for series and images, on each channel's level and spreads. "both" takes the
+            leave; for signals, on each channel's level, spreads and outline. "both" takes the
             stranger of the two, and lowers it by the log of any factor that fades the row's
             probabilities. After ``partial_fit`` or a fit on Dask, it is "embedding".
 

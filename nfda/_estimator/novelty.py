@@ -40,6 +40,7 @@ class View(NamedTuple):
     rows: Any
     summary: ColumnSummary
     features: Callable[[Matrix], Any] = lambda X: X  # from the fit's rows to the embedding's input
+    aspects: tuple[Array | bool, ...] = (True,)  # masks of columns, in which near-copies are sought
 
 
 def read_columns(embedding: Embedding, summary: ColumnSummary) -> Array:
@@ -129,7 +130,10 @@ def novelty_of(estimator: Any, data: Data, view: View) -> Novelty:
 
     pool = Pool(sample.X, sample.codes, refit, TRIAL_ROWS)
     summary = view.summary
-    scale = metric_of(model.embedding, summary)
-    columns = strongest(scale * summary.deviation)
-    basis = Basis(len(scale), columns, summary.mean[columns], scale[columns])
-    return replace(novelty, cells=measured_cells(pool, view.rows, summary.n_distinct, basis))
+    for aspect in view.aspects:
+        scale = metric_of(model.embedding, summary) * aspect
+        columns = strongest(scale * summary.deviation)
+        basis = Basis(len(scale), columns, summary.mean[columns], scale[columns])
+        if cells := measured_cells(pool, view.rows, summary.n_distinct, basis):
+            return replace(novelty, cells=cells)
+    return novelty

@@ -40,7 +40,7 @@ from .._ridge.fit import Data, Options, fit_network
 from .chooser import PatchChooser, PatchSettings
 from .convolutions import PatchNetwork
 from .inputs import InputShape, Signals, is_nested, read_images, read_series
-from .measures import FAR_MEASURES, measures, with_least_units
+from .measures import FAR_MEASURES, N_LEVELS, measures, with_least_units
 from .reader import SignalReader
 
 # %% ../../nbs/engine/signals/estimators.ipynb #5bf1c16d
@@ -87,7 +87,8 @@ class PatchFDA(Penalised[NetworkModel]):
         self._fitted = self._for_every_label(replace(model, statistics=statistics), classes)
 
     def _far(self, summary: ColumnSummary) -> Overshoot | None:
-        far = super()._far(summary)
+        n_channels = cast(PatchNetwork, self._model.embedding).front.basis.rank
+        far = super()._far(summary.of_columns(slice(N_LEVELS * n_channels)))
         return far and replace(far, scale=far.scale * FAR / FAR_MEASURES)
 
     def _measure_novelty(self, data: Data) -> None:
@@ -97,9 +98,9 @@ class PatchFDA(Penalised[NetworkModel]):
         seen = copy(rows)
         seen.X = measures(Signals(dense(rows.X), input_shape), basis)
         seen.shape = seen.X.shape
-        view = View(
-            seen, with_least_units(summarise(seen)), lambda X: Signals(dense(X), input_shape)
-        )
+        levels = np.arange(seen.shape[1]) < N_LEVELS * basis.rank
+        summary = with_least_units(summarise(seen), levels)
+        view = View(seen, summary, lambda X: Signals(dense(X), input_shape), (levels, ~levels))
         self._novelty = novelty_of(self, data, view)
 
     @property

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from .._io.onnx import Graph, GraphStart, Port
 from .._numerics.chunks import Array
 from .convolutions import Convolution, PatchNetwork, RayConvolution
-from .measures import FAINTEST, LAGS
+from .measures import FAINTEST, LAGS, outline_frequencies
 from .windows import Window, triangles
 
 # %% ../../nbs/engine/signals/onnx_graph.ipynb #4a5300d4
@@ -67,7 +67,7 @@ def _standardised(op: Graph, x: str, network: PatchNetwork) -> str:
     return op("Mul", op("Sub", grid, basis.center[:, None, None]), basis.scale[:, None, None])
 
 
-def _measures(op: Graph, grid: str) -> str:
+def _measures(op: Graph, grid: str, frequencies: Array) -> str:
     points = _with_last(op, grid, [0, 0], count := _width(op, grid, 2))
     count = op.cast(count, np.float64)
 
@@ -79,7 +79,12 @@ def _measures(op: Graph, grid: str) -> str:
     steps += [op("Sub", part(lag, np.iinfo(np.int64).max), part(0, -lag)) for lag in LAGS]
     powers = (op("Div", op.sum(op("Mul", each, each), 2), count) for each in steps)
     logs = [op("Mul", op("Log", op("Add", each, FAINTEST)), 0.5) for each in powers]
-    return op("Concat", op.sum(means, 2), *logs, axis=1)
+    one = np.array(1.0)
+    places = op("Div", op("Range", one / 2, op("Squeeze", count), one), count)
+    angles = op("Mul", op("Unsqueeze", places, np.array([1])), np.pi * frequencies)
+    outline = op("Div", op("MatMul", steps[0], op("Sin", op("Add", angles, np.pi / 2))), count)
+    outline = op("Flatten", op("Transpose", outline, perm=[0, 2, 1]))
+    return op("Concat", op.sum(means, 2), *logs, outline, axis=1)
 
 
 def _maps(op: Graph, grid: str, network: PatchNetwork) -> str:
@@ -125,4 +130,10 @@ def patch_graph(network: PatchNetwork, dtype: DTypeLike) -> GraphStart:
         outputs.append(op.affine(means, weights, bank.offsets.sum(axis=0)))
     given = network.input_shape.given
     port = Port("X", dtype, (*given[:-1], "length") if network.input_shape.ragged else given)
-    return GraphStart(op, [port], x, op("Sum", *outputs), _measures(op, grid))
+    return GraphStart(
+        op,
+        [port],
+        x,
+        op("Sum", *outputs),
+        _measures(op, grid, outline_frequencies(network.input_shape)),
+    )
