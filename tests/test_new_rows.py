@@ -209,6 +209,30 @@ def test_a_classifier_doubts_an_unseen_id(rng):
     assert log_loss(y_new, model.predict_proba(new)) < 0.72
 
 
+@pytest.mark.parametrize(("title", "n_firms"), [("firm", 8), ("id", 8)])
+def test_a_few_subjects_that_are_numbered(title, n_firms, rng):
+    """Their size gives each firm away, so that the id itself seems to add nothing."""
+    firm = np.arange(60).repeat(20)
+    levels = 3 * rng.normal(size=60)
+    X = pd.DataFrame({title: rng.permutation(60)[firm], "dose": rng.normal(size=1200)})
+    if title == "id":
+        X["size"] = np.where(np.arange(60) < n_firms, levels, rng.permutation(levels))[firm]
+    y = X.dose + levels[firm] + 0.3 * rng.normal(size=1200)
+    known = firm < n_firms
+    model = clone(REGRESSOR).fit(X[known], y[known])
+    assert model._gauges.subjects.column == 0
+    assert widths(model, X[~known]).mean() > 2 * widths(model, X[known]).mean()
+
+
+def test_a_widened_logarithm_stays_in_proportion(rng):
+    X = pd.DataFrame({"x": rng.normal(size=400)})
+    y = np.exp(X.x + 0.3 * rng.normal(size=400))
+    model = clone(REGRESSOR).set_params(loss="log").fit(X, y)
+    far = pd.DataFrame({"x": [0.0, 5.0, 30.0]})
+    assert np.all(np.diff(widths(model, far)) > 0) and widths(model, far)[-1] < 100 * y.max()
+    assert_close(run_onnx(model, far, "interval"), model.predict_interval(far), 1e-6)
+
+
 def test_a_count_is_no_id(rng):
     X = pd.DataFrame({"age": rng.integers(18, 70, 600), "z": rng.normal(size=600)})
     model = clone(REGRESSOR).fit(X, np.sin(X.age / 8) + rng.normal(0, 0.3, 600))
@@ -254,17 +278,27 @@ def test_a_trend_is_attributed_to_the_date(rng):
     assert_close(parts[:, 0], model.predict(later) - model.predict(first), 1e-6)
 
 
-@pytest.mark.parametrize("form", ["text", "years", "with its year"])
+@pytest.mark.parametrize("form", ["text", "years", "time", "with its year"])
 def test_other_clocks(form, rng):
     X, y = daily(rng, lambda t: season(t) + 0.03 * t, 1300)
     if form == "text":
         X["date"] = X.date.dt.strftime("%d %b %Y")
     elif form == "years":
         X["date"] = 2020 + np.arange(1300) / 365.25
+    elif form == "time":
+        X = X.drop(columns="date").assign(time=2020 + np.arange(1300) / 365.25)
     else:
         X["year"] = X.date.dt.year
     model = clone(REGRESSOR).fit(X[:1000], y[:1000])
     assert np.sqrt(np.mean((model.predict(X[1000:]) - y[1000:]) ** 2)) < 1.6
+
+
+@pytest.mark.parametrize("name", ["date", "time", "t", "week"])
+def test_a_numbered_clock_is_no_row_index(name, rng):
+    X, y = daily(rng, lambda t: 0.03 * t, 500)
+    X = X.drop(columns="date").assign(**{name: np.arange(500)})
+    model = clone(REGRESSOR).fit(X[:400], y[:400])
+    assert np.sqrt(np.mean((model.predict(X[400:]) - y[400:]) ** 2)) < 1.4
 
 
 def test_a_count_that_trends_to_zero_keeps_an_interval(rng):

@@ -324,6 +324,13 @@ def regressor_graph(
         stretched = restored(op("Mul", values, scale.log.stretch))
         return op("Add", op("Mul", stretched, scale.log.factor), scale.log.constant)
 
+    def bound(end: str) -> str:
+        if not scale.log:
+            return restored(end)
+        bent = op("Min", end, op("Max", shifted, scale.top))
+        slopes = op("Mul", op("Add", restored(bent), scale.log.offset), scale.deviation)
+        return op("Add", restored(bent), op("Mul", slopes, op("Sub", end, bent)))
+
     shifted = op("Add", centre, start.shift or 0.0)
     held = clipped(expected(centre), scale.lowest[:1], scale.highest[-1:])
     predicted = op("Add", held, op("Sub", expected(shifted), expected(centre)))
@@ -337,7 +344,7 @@ def regressor_graph(
     if trust := _trust(start, novelty):
         spreads = op("Div", spreads, trust)
     ends = (op("Add", middle, op("Mul", spreads, float(q))) for q in intervals.quantiles(coverage))
-    low, high = (op("Add", restored(end), moved) for end in ends)
+    low, high = (op("Add", bound(end), moved) for end in ends)
     bounds = clipped(low, scale.floor, predicted), op("Max", high, predicted)
     op("Concat", *bounds, axis=1, out=["interval"])
     return closed_graph(op, ports, [Port(name, np.float64, shapes[name]) for name in shapes])

@@ -58,6 +58,12 @@ class Scale:
         """Of an interval: a price or a count is never negative."""
         return 0.0 if self.lowest[0] >= 0 else -np.inf
 
+    @property
+    def top(self) -> float:
+        """The largest y's standardised logarithm."""
+        assert self.log
+        return float((np.log(self.highest[-1] + self.log.offset) - self.mean) / self.deviation)
+
     def restored(self, standardised: Array) -> Array:
         values = self.mean + self.deviation * standardised
         return np.exp(np.minimum(values, LARGEST_LOG)) - self.log.offset if self.log else values
@@ -77,7 +83,10 @@ class Scale:
         """(n, 2), from the (2, n) reach. They always hold the prediction."""
         predicted = self.predictions(centre, shift)
         if self.log:
-            low, high = self.restored(centre + shift + reach)
+            ends = centre + shift + reach
+            bent = np.minimum(ends, np.maximum(self.top, centre + shift))
+            slopes = self.deviation * (self.restored(bent) + self.log.offset)
+            low, high = self.restored(bent) + slopes * (ends - bent)
         else:  # a trend stops at the floor
             low, high = self.restored(centre + reach) + predicted - self.predictions(centre)
         return np.c_[np.clip(low, self.floor, predicted), np.maximum(high, predicted)]

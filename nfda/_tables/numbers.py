@@ -132,7 +132,7 @@ def trend_of(
     return fit_trend(clock, times, residuals, data.weights[rows], year, harmonics)
 
 
-FIRST_ORIGIN = 0.5  # of the rows
+FIRST_ORIGIN = 1 / 3  # of the rows, so that one trial looks twice as far ahead as it looks back
 LAST_FIRST_ORIGIN = 0.93
 N_ORIGINS = 3
 SEASONED_YEARS = 1.15  # a trial can then fit a season, and judge its level and slope

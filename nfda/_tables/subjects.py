@@ -71,7 +71,9 @@ def subject_column(
     names: Sequence[Any],
     values: Array,
     residuals: Array,
+    few_codes: bool,
 ) -> int | None:
+    """With `few_codes`, a number needs no more levels than a named id does."""
     ranks = {}
     for j in candidates:
         column = columns[j]
@@ -80,20 +82,17 @@ def subject_column(
             continue
         levels, cells = np.unique(column.values[filled], return_inverse=True)
         named = bool(names and ID_NAME.fullmatch(str(names[j])))
-        if (
-            not (LEAST_SUBJECTS if named else FAIR_SAMPLE)
-            <= len(levels)
-            <= len(cells) / LEAST_REPEATS
-        ):
+        least = LEAST_SUBJECTS if named or (few_codes and not column.categorical) else FAIR_SAMPLE
+        if not least <= len(levels) <= len(cells) / LEAST_REPEATS:
             continue
         sizes = np.bincount(cells)
         if not (named or column.categorical) and sizes.max() > MOST_UNEVEN * np.median(sizes):
             continue
         contrast = np.array([1] if named else [1, -2, 1])
-        if share := _between_subjects(cells, residuals[filled], contrast):
-            fixes = _fixes_another(cells, values[filled])
-            if named or fixes or share > LEAST_SUBJECT_SHARE:
-                ranks[j] = named, fixes, share
+        share = _between_subjects(cells, residuals[filled], contrast)
+        fixes = share > 0 and _fixes_another(cells, values[filled])
+        if named or fixes or share > LEAST_SUBJECT_SHARE:
+            ranks[j] = named and share > 0, len(levels) >= FAIR_SAMPLE, named, fixes, share
     return max(ranks, key=ranks.__getitem__, default=None)
 
 # %% ../../nbs/engine/tables/subjects.ipynb #b3bf0855

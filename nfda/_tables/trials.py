@@ -122,9 +122,10 @@ def _horizon(
     return horizon_of(found, others, clock, times) if found else None
 
 
-def _for_strangers(data: TableData, learner: Learner, far: Overshoot | None, ids: Array) -> float:
-    pool = _pool(data, learner)
-    folds = unit_folds(ids, pool.most_rows, learner.enough_units)
+def _for_strangers(
+    data: TableData, pool: Pool, far: Overshoot | None, ids: Array, enough_units: int
+) -> float:
+    folds = unit_folds(ids, pool.most_rows, enough_units)
     if not (splits := [Split(*fold, trial) for fold in folds if (trial := pool.trial(*fold))]):
         return 0.0
     others = [_far_in(split, far, data.values) for split in splits]
@@ -134,8 +135,9 @@ def _for_strangers(data: TableData, learner: Learner, far: Overshoot | None, ids
 
 def group_growth(data: TableData, learner: Learner, far: Overshoot | None) -> float:
     """Left-out groups have helped to choose the shapes and scales, and so flatter the fit."""
-    groups = data.seen.groups
-    return 0.0 if groups is None else _for_strangers(data, learner, far, groups[data.order])
+    if (groups := data.seen.groups) is None:
+        return 0.0
+    return _for_strangers(data, _pool(data, learner), far, groups[data.order], learner.enough_units)
 
 
 def measure_table(
@@ -149,13 +151,14 @@ def measure_table(
     pool = _pool(data, learner)
     residuals = less_lines(data.targets, data.values)
     candidates = [] if rows.grouping else [j for j in data.used if j != clock]
-    subject = subject_column(data.observed, candidates, data.column_labels, data.values, residuals)
+    labels = data.column_labels
+    subject = subject_column(data.observed, candidates, labels, data.values, residuals, numbers)
     far = _far(data, relevance, learner, {clock, subject})
     gauges = Gauges(far)
     if clock is not None and (numbers or time_matters(data.times, residuals, relevance[clock])):
         gauges = replace(gauges, horizon=_horizon(data, pool, far, learner.origins))
     if subject is not None and (
-        growth := _for_strangers(data, learner, far, data.values[:, subject])
+        growth := _for_strangers(data, pool, far, data.values[:, subject], learner.enough_units)
     ):
         column = data.columns[subject].take(data.seen.rows)
         gauges = replace(gauges, subjects=stranger_lookup(subject, column, data.seen, growth))
