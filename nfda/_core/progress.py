@@ -26,6 +26,7 @@ STAGES = {  # roughly the share of a large fit's time that has passed at each st
     "settling": (0.4, 0.7),
     "exchanging neurons": (0.7, 0.8),
     "bounding all networks": (0.8, 0.99),
+    "training the folds": (0.0, 1.0),  # and this on that of a table's second member
     "choosing the lifting": (0.05, 0.2),
     "solving": (0.2, 0.3),
     "iterating": (0.3, 0.9),

@@ -69,7 +69,7 @@ from nfda._model.decisions import (
     widened_sets,
 )
 from .._model.records import Checkpoint, ClassModel, NetworkModel, RidgeModel
-from .._model.report import Report, report
+from .._model.report import Report, member_table, report
 from .._model.rule import BentRule, LinearRule, NeighborRule
 from .._model.statistics import FitStatistics
 from .._novelty.overshoot import Overshoot
@@ -185,7 +185,7 @@ def _embedded(model: ClassModel, features: Any) -> Array:
 
 def _trusting_logs(model: ClassModel, rows: Judged) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
-        logs = model.rule(_embedded(model, rows.features))
+        logs = model.deciding(_finite(model.explained(rows.features)))
     _finite(logs.max(axis=1))  # argmax would read NaN as the first class
     if np.mean(rows.far > DOUBTFUL_GROWTH) > 0.5:
         warnings.warn(
@@ -265,7 +265,8 @@ class Classifier(
         """
         names = self._reader.feature_names(feature_names)
         found = report(type(self).__name__, self._statistics, self.classes_, self.priors_, names)
-        return replace(found, plan=self._model.plan or None)
+        members = member_table(self._model.average, "log loss")
+        return replace(found, plan=self._model.plan or None, members=members)
 
     @property
     def _n_features_out(self) -> int:
@@ -633,6 +634,7 @@ class Discriminant(Classifier[M]):
         present = np.isin(self.classes_, classes)
         statistics = model.statistics.among(present)
         left_out = model.left_out and model.left_out.among(present)
+        model = replace(model, average=model.average and model.average.among(present))
         return replace(model, rule=rule.among(present), statistics=statistics, left_out=left_out)
 
 # %% ../../nbs/engine/estimator/base.ipynb #7d23b59e

@@ -107,7 +107,7 @@ def class_trial(
     model: ClassModel, features: Any, rows: ArrayRows, held: Array, weights: Array
 ) -> ClassTrial:
     codes = np.searchsorted(rows.labels, rows.classes)[rows.codes[held]]
-    return ClassTrial(model.rule(model.embedding(features)), model.rule.priors, codes, weights)
+    return ClassTrial(model.logs(features), model.rule.priors, codes, weights)
 
 
 def novelty_of(estimator: Any, data: Data, view: View) -> Novelty:

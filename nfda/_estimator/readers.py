@@ -116,7 +116,7 @@ class Reader:
         return self.column_names(given)
 
     def importance(self, model: Model, X: Any) -> Array:
-        return self.by_column(feature_importance(model.explained, self.features(X)))
+        return self.by_column(model.importance(partial(feature_importance, X=self.features(X))))
 
     def _baseline(self, row: Any) -> Array:
         try:

@@ -33,8 +33,10 @@ from nfda._io.older import (
     completed_summary,
     or_missing,
 )
+from .._model.average import Average, MixedRule
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.decisions import ConformalScores, Intervals
+from .._model.fold_networks import FoldNetworks
 from nfda._model.records import (
     Checkpoint,
     ClassModel,
@@ -92,7 +94,10 @@ LAYOUTS = {
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
     "LeftOut": Layout(ConformalScores, "logs codes weights usual", draws="n_effective"),
     "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
-                          "certificate plan misfit"),
+                          "certificate plan misfit average"),
+    "Average": Layout(Average, "others rule weights losses descriptions certified"),
+    "MixedRule": Layout(MixedRule, "rules weights priors"),
+    "FoldNetworks": Layout(FoldNetworks, "center w1 b1 w2 b2 w3 b3"),
     "DenseNetwork": Layout(DenseNetwork, "plain"),
     "Scale": Layout(Scale, "mean deviation lowest highest log"),
     "Logarithm": Layout(Logarithm, "offset stretch factor constant"),
@@ -149,6 +154,7 @@ def read_model(embed: Any, rule: Rule, facts: dict[str, Any]) -> ClassModel:
     shared: State = {
         "statistics": or_missing(facts, "statistics"),
         "left_out": facts.get("left_out"),
+        "average": facts.get("average"),
     }
     shared["plan"] = or_missing(facts, "plan") if "beta" in facts else None
     if isinstance(embed, LinearMap) and "alpha" in facts:
@@ -180,6 +186,8 @@ def write_model(model: ClassModel) -> dict[str, object]:
         facts["statistics"] = model.statistics
     if model.left_out:
         facts["left_out"] = model.left_out
+    if model.average:
+        facts["average"] = model.average
     if model.plan:
         facts["plan"] = model.plan
     if isinstance(model, RidgeModel | NetworkModel):

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._model.average import MixedRule
+from .._model.fold_networks import FoldNetworks
 from .._model.records import ClassModel, NumberModel
 from .._model.rule import BentRule, LinearRule, NeighborRule, Rule
 from .._model.scale import LARGEST_LOG
@@ -147,6 +149,16 @@ def _ray(op: Graph, x: str, ray: RayNetwork) -> str:
     return op("Add", op.sum(pairs, 2), ray.offset)
 
 
+def _fold_networks(op: Graph, x: str, nets: FoldNetworks) -> str:
+    def layer(inputs: str, *arrays: Array) -> str:
+        weights, biases = (op.cast(op.exact(each), op.precision) for each in arrays)
+        return op("Add", op("MatMul", inputs, weights), biases)
+
+    lower = op("Max", layer(op("Sub", x, nets.center), nets.w1, nets.b1), 0.0)
+    upper = op("Max", layer(lower, nets.w2, nets.b2), 0.0)
+    return op("Div", op.sum(layer(upper, nets.w3, nets.b3), 0), float(len(nets.w1)))
+
+
 def embedding_graph(op: Graph, x: str, embedding: Embedding) -> str:
     match embedding:
         case LinearMap(center, weights):
@@ -155,6 +167,8 @@ def embedding_graph(op: Graph, x: str, embedding: Embedding) -> str:
             return _network(op, x, network)
         case RayNetwork():
             return _ray(op, x, embedding)
+        case FoldNetworks():
+            return _fold_networks(op, x, embedding)
     raise TypeError(f"A {type(embedding).__name__} has no ONNX graph.")
 
 
@@ -179,6 +193,17 @@ def _linear_evidence(rule: LinearRule, op: Graph, z: str) -> str:
 def _bent_evidence(rule: BentRule, op: Graph, z: str) -> str:
     bend = op("Mul", _asinh(op, op.affine(z, rule.weights, rule.intercepts)), rule.strength)
     return op("Add", _linear_evidence(rule.line, op, z), bend)
+
+
+@evidence_graph.register
+def _mixed_evidence(rule: MixedRule, op: Graph, z: str) -> str:
+    columns = np.split(np.arange(sum(rule.widths)), np.cumsum(rule.widths)[:-1])
+    terms = []
+    for member, own, weights in zip(rule.rules, columns, rule.weights, strict=True):
+        evidence = evidence_graph(member, op, op("Gather", z, own.astype(np.int64), axis=1))
+        chances = op("Softmax", op("Add", evidence, _log_priors(member)), axis=1)
+        terms.append(op("Mul", chances, weights / np.where(member.priors > 0, member.priors, 1)))
+    return op("Log", op("Max", op("Sum", *terms), float(np.finfo(op.precision.name).tiny)))
 
 
 def overshoot_graph(op: Graph, x: str, overshoot: Overshoot) -> str:
@@ -274,12 +299,12 @@ def classifier_graph(
     z = z or embedding_graph(op, x, model.embedding)
     flaw = op.sum(op("Sub", x, x), 1, keep=True)  # NaN if the row is not finite, and else 0
     op("Add", z, flaw, out=["embedding"])
-    op(
-        "Add",
-        _probabilities(op, z, model.rule, _trust(start, novelty)),
-        flaw,
-        out=["probabilities"],
-    )
+    if model.average:
+        z = op(
+            "Concat", z, *(embedding_graph(op, x, each) for each in model.average.others), axis=1
+        )
+    chances = _probabilities(op, z, model.deciding, _trust(start, novelty))
+    op("Add", chances, flaw, out=["probabilities"])
     total = op.sum("probabilities", 1)
     merits = "probabilities" if costs is None else op("MatMul", "probabilities", -costs)
     best = op("ArgMax", merits, axis=1, keepdims=0)
@@ -306,6 +331,9 @@ def regressor_graph(
     z = op("Add", embedding_graph(op, x, model.network), op.sum(op("Sub", x, x), 1, keep=True))
     op("Gather", z, np.arange(width), axis=1, out=["embedding"])
     centre = op("Gather", z, np.array([width]), axis=1)
+    if model.average:
+        others = (embedding_graph(op, x, each) for each in model.average.others)
+        centre = op("MatMul", op("Concat", centre, *others, axis=1), model.average.weights[:, None])
     scale = model.scale
     intervals = model.intervals
 

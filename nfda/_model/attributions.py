@@ -7,10 +7,13 @@ __all__ = ['check_two_rows', 'feature_importance', 'integrated_gradients']
 
 # %% ../../nbs/engine/model/attributions.ipynb #5dbddf0f
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
 
+from .average import Joined, Summed, split_among
+from .fold_networks import FoldNetworks, relu_chords
 from .._numerics.chunks import Array, Matrix, dense, slices
 from .._ridge.embeddings import Embedding, LinearMap, NetworkEmbedding
 from .._ridge.plan import Effort
@@ -43,24 +46,43 @@ def _average_slopes(network: Network, X: Array, baseline: Array) -> Array:
     if network.activation == "poly":
         a, b, _ = network.poly_coef
         return a * (start + end) + b
-    lengths = np.abs(start) + np.abs(end)
-    return (np.maximum(start, 0) + np.maximum(end, 0)) / np.where(lengths > 0, lengths, 1)
+    return relu_chords(start, end)
+
+
+def _network_chords(network: Network, X: Array, baseline: Array, towards: Array) -> Array:
+    return (towards @ network.w2.T * _average_slopes(network, X, baseline)) @ network.w1.T
+
+
+def _chords_of(embedding: Embedding) -> tuple[Callable[[Array, Array, Array], Array], int]:
+    """A function like `FoldNetworks.chords`, and the neurons that it runs."""
+    if isinstance(embedding, LinearMap):
+        return lambda X, baseline, towards: towards @ embedding.weights.T, 0
+    if isinstance(embedding, FoldNetworks):
+        return embedding.chords, embedding.n_neurons
+    if not isinstance(embedding, Joined | Summed):
+        network = cast(NetworkEmbedding, embedding).plain
+        return partial(_network_chords, network), network.n_neurons
+    functions, sizes = zip(*map(_chords_of, embedding.parts), strict=True)
+
+    def chords(X: Array, baseline: Array, towards: Array) -> Array:
+        if isinstance(embedding, Summed):
+            shares = [weight * towards for weight in embedding.weights]
+        else:
+            shares = split_among(towards, [part.n_outputs for part in embedding.parts])
+        pairs = zip(functions, shares, strict=True)
+        return np.sum([function(X, baseline, share) for function, share in pairs], axis=0)
+
+    return chords, max(sizes)
 
 
 def integrated_gradients(
     embedding: Embedding, X: Matrix, baseline: Array, slopes_of: Callable[[Array, Array], Array]
 ) -> Array:
     """`slopes_of(Z, start)` gives each row's weights on the embedding's outputs."""
-    network = None if isinstance(embedding, LinearMap) else cast(NetworkEmbedding, embedding).plain
+    chords, n_neurons = _chords_of(embedding)
     start = embedding(baseline)
     out = np.empty(X.shape)
-    for part in slices(X.shape[0], max(X.shape[1], network.n_neurons if network else 0)):
+    for part in slices(X.shape[0], max(X.shape[1], n_neurons)):
         rows = dense(X[part])
-        towards = slopes_of(embedding(rows), start)
-        if network is None:
-            slopes = towards @ cast(LinearMap, embedding).weights.T
-        else:
-            by_neuron = towards @ network.w2.T * _average_slopes(network, rows, baseline)
-            slopes = by_neuron @ network.w1.T
-        out[part] = (rows - baseline) * slopes
+        out[part] = (rows - baseline) * chords(rows, baseline, slopes_of(embedding(rows), start))
     return out

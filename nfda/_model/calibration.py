@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['INTERCEPT_SPREAD', 'WEIGHT_SPREAD', 'LARGEST_SPREAD', 'CLOSE_CALLS', 'LEAST_FACTOR', 'TINY_LEAD', 'BELIEVABLE_ODDS',
            'FEW_GROUPS', 'CENTROID_ODDS', 'BEND_SPREAD', 'KNEE', 'fisher_evidence', 'Labels', 'labels_of',
-           'fit_temperature', 'fit_every_weight', 'tempered_rule', 'calibrated_rule', 'regression_offset', 'fit_rule',
-           'fit_bend', 'bent_rule']
+           'fit_temperature', 'fit_every_weight', 'tiny_classes', 'tempered_rule', 'calibrated_rule',
+           'regression_offset', 'left_out_embedding', 'fit_rule', 'fit_bend', 'bent_rule']
 
 # %% ../../nbs/engine/model/calibration.ipynb #f825018e
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 from scipy.linalg import orth
@@ -177,6 +178,11 @@ def _by_rows(held: HeldOutOutputs, frame: Array, labels: Labels) -> tuple[Array,
 TINY_LEAD = 1.0  # in units of noise
 
 
+def tiny_classes(held: HeldOutOutputs, summary: ColumnSummary) -> Array:
+    rows = np.bincount(held.codes, minlength=len(summary.counts))
+    return np.maximum(summary.cv_units.class_effective_sizes.round(), rows) < LEAST_CLASS_ROWS
+
+
 def _with_tiny_classes(
     held: HeldOutOutputs, frame: Array, tiny: Array, weights: Array, intercepts: Array
 ) -> tuple[Array, Array]:
@@ -247,8 +253,7 @@ def calibrated_rule(
         return _by_few_groups(Z, embedded, labels, priors)
     frame = orth(readout.T)
     weights, intercepts = _by_rows(held, frame, labels)
-    rows = np.bincount(held.codes, minlength=len(priors))
-    tiny = np.maximum(cv_units.class_effective_sizes.round(), rows) < LEAST_CLASS_ROWS
+    tiny = tiny_classes(held, summary)
     if tiny.any() and np.sum(~tiny) > 1:
         weights, intercepts = _with_tiny_classes(held, frame, tiny, weights, intercepts)
     on_outputs = unit * frame @ weights
@@ -259,6 +264,12 @@ def regression_offset(solution: Solution, held: HeldOutOutputs) -> Array:
     """The regression's centred outputs where the embedding is zero."""
     embedded = solution.embedded
     return embedded.mean - held.counts @ embedded.means / held.counts.sum()
+
+
+def left_out_embedding(solution: Solution) -> Array:
+    held = cast(HeldOutOutputs, solution.held_out)
+    outputs = held.clipped / np.sqrt(held.counts.sum())
+    return (outputs - regression_offset(solution, held)) @ solution.axes
 
 
 def fit_rule(solution: Solution, summary: ColumnSummary, priors: Array) -> LinearRule:
@@ -302,7 +313,7 @@ def bent_rule(
         return line
     offset = regression_offset(solution, held)
     unit = np.sqrt(held.counts.sum())
-    Z = (held.clipped / unit - offset) @ solution.axes
+    Z = left_out_embedding(solution)
     rates = held.counts / held.counts.sum()
     heights = np.sqrt(rates / np.maximum(1 - rates, TIED)) / KNEE
     to_estimates = unit * held.scores.T * heights

@@ -8,10 +8,12 @@ __all__ = ['Model', 'ClassModel', 'NetworkModel', 'CompactModel', 'LinearModel',
 
 # %% ../../nbs/engine/model/records.ipynb #a1d244ef
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .average import Average, Joined, Summed
 from .certificate import Certificate, DualityCertificate
 from .decisions import ConformalScores, Intervals
 from .rule import Rule, log_odds_slopes
@@ -34,11 +36,16 @@ class Model(ABC):
 
     embedding: Embedding
     statistics: FitStatistics
+    average: Average | None
 
     @property
     def explained(self) -> Embedding:
         """The outputs whose gradients and attributions explain a prediction."""
         return self.embedding
+
+    def importance(self, shares_of: Callable[[Embedding], Array]) -> Array:
+        """Each column's share of what the answers rest on, given that for any one embedding."""
+        return shares_of(self.explained)
 
     @property
     def origin(self) -> Array:
@@ -57,9 +64,28 @@ class ClassModel(Model):
     statistics: FitStatistics = field(kw_only=True)
     plan: Plan | None = field(default=None, kw_only=True)  # of a ridge regression
     left_out: ConformalScores | None = field(default=None, kw_only=True)  # if the fit left rows out
+    average: Average | None = field(default=None, kw_only=True)
+
+    @property
+    def explained(self) -> Embedding:
+        return Joined((self.embedding, *self.average.others)) if self.average else self.embedding
+
+    @property
+    def deciding(self) -> Rule:
+        """The rule on the `explained` outputs. `rule` is that of the embedding alone."""
+        return (self.average and self.average.rule) or self.rule
+
+    def logs(self, features: Any) -> Array:
+        return self.deciding(self.explained(features))
+
+    def importance(self, shares_of: Callable[[Embedding], Array]) -> Array:
+        if not self.average:
+            return shares_of(self.embedding)
+        members = self.embedding, *self.average.others  # their outputs have no common unit
+        return self.average.weights @ [shares_of(each) for each in members]
 
     def slopes(self, Z: Array, start: Array, classes: Array, target: Any) -> Array:
-        return log_odds_slopes(self.rule, classes, Z, start, target)[2]
+        return log_odds_slopes(self.deciding, classes, Z, start, target)[2]
 
 
 @dataclass(frozen=True)
@@ -128,6 +154,7 @@ class NumberModel(Model):
     certificate: DualityCertificate
     plan: Plan
     misfit: tuple[float, float] | None = None  # a `Misfit`
+    average: Average | None = None
 
     @cached_property
     def embedding(self) -> Embedding:  # type: ignore[override]
@@ -135,7 +162,8 @@ class NumberModel(Model):
 
     @cached_property
     def explained(self) -> Embedding:
-        return self.network.only(slice(-1, None))
+        own = self.network.only(slice(-1, None))
+        return Summed((own, *self.average.others), self.average.weights) if self.average else own
 
     def slopes(self, Z: Array, start: Array, classes: Array, target: Any) -> Array:
         if target is not None:

@@ -61,6 +61,9 @@ class LinearRule:
     def chords(self, Z: Array, start: Array, classes: Array) -> Array:
         return self.weights.T[classes]
 
+    def under(self, priors: Array) -> Self:
+        return replace(self, priors=priors)
+
     def among(self, present: Array) -> Self:
         """The rule for a longer list of classes, whose newcomers have probability 0."""
         parts = self.weights, self.intercepts, self.priors
@@ -91,6 +94,9 @@ class BentRule:
         apart = np.abs(b - a) > SLIVER
         slopes = np.divide(np.arcsinh(b) - np.arcsinh(a), b - a, out=tangents, where=apart)
         return self.line.chords(Z, start, classes) + self.strength * slopes[:, None] * weights
+
+    def under(self, priors: Array) -> Self:
+        return replace(self, line=self.line.under(priors))
 
     def among(self, present: Array) -> Self:
         weights, intercepts = (widened(part, present) for part in (self.weights, self.intercepts))

@@ -102,13 +102,13 @@ SQUARE_RATE = 0.01  # and its square over a hundred, since a descent has only hu
 START_STEPS = 5  # the size of a starting weight, in steps: small, so that it is soon forgotten
 
 
-def batches(weights: Array, rng: np.random.Generator) -> Iterator[Array]:
+def batches(weights: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:
     """Endless positions. In each pass, a row comes as often as its weight says."""
     n_rows = len(weights)
     ends = np.cumsum(weights / weights.sum())[:-1]
     while True:
         order = rng.permutation(np.searchsorted(ends, (np.arange(n_rows) + rng.random()) / n_rows))
-        yield from np.array_split(order, max(n_rows // BATCH_ROWS, 1))
+        yield from np.array_split(order, max(n_rows // size, 1))
 
 
 def descend(
@@ -202,7 +202,7 @@ def learned_gates(
     width = min(int(WIDTH_FACTOR * (n_rows * values.shape[1] ** 2) ** (1 / 3)), MOST_NEURONS)
     source_columns = np.r_[source_columns, source_columns.max() + 1]  # the constant is a column too
     net = starting_layers(source_columns, width, values.shape[1], rng)
-    data = ((U[batch], values[batch]) for batch in batches(shares, rng))
+    data = ((U[batch], values[batch]) for batch in batches(shares, BATCH_ROWS, rng))
     descend(net, data, source_columns, n_rows, int(STEPS_FACTOR * n_rows ** (2 / 3)), rows.progress)
 
     first = net.first.astype(np.float64) * net.scales[source_columns, None]

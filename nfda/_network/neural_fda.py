@@ -37,10 +37,11 @@ from nfda._network.chooser import (
     stream_lift,
     warn_of_drift,
 )
+from .ensemble import fit_members
 from .settings import Settings, refuse_early
 from .._numerics.chunks import Array, threads_for_chunks
 from .._numerics.compute import HOST
-from .._ridge.fit import Data, Options, fit_network
+from .._ridge.fit import Data, Options
 from .._ridge.lift import Lift, NetworkLift
 from .._ridge.plan import DEFAULT_GAP, Sizes
 from .._ridge.scores import class_targets
@@ -183,7 +184,8 @@ class NeuralFDA(Incremental[NetworkModel]):
         rows = data.rows
         if self.n_neighbors is not None and not isinstance(rows, ArrayRows):
             raise ValueError("n_neighbors keeps a point for every row, so it takes no Dask array.")
-        chooser = chooser_for(self._settings(rows.shape[1]), data)
+        settings = self._settings(rows.shape[1])
+        chooser = chooser_for(settings, data)
         task = self._task(len(rows.classes), bends=data.source_columns is not None)
         seed = seed_of(self.random_state)
         options = Options(
@@ -193,7 +195,7 @@ class NeuralFDA(Incremental[NetworkModel]):
         with threads_for_chunks():
             self._inspect(data, chooser.settings.uncentred)
         self._fitted = self._for_every_label(
-            fit_network(data, chooser, task, options), rows.classes
+            fit_members(data, settings, task, options), rows.classes
         )
 
     def _task(self, n_classes: int, bends: bool = False) -> Classification:

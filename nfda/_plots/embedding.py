@@ -228,8 +228,8 @@ GRID = 250  # points on a side of the shaded plane: about two pixels each
 
 
 def _winners(chain: Chain, plane: Array, on_inputs: bool) -> Array:
-    Z = chain.model.embedding(chain.reader.of_points(plane)) if on_inputs else plane
-    return cheapest(chain.model.rule(Z), chain.last._costs)
+    logs = chain.model.logs(chain.reader.of_points(plane)) if on_inputs else chain.model.rule(plane)
+    return cheapest(logs, chain.last._costs)
 
 
 def plot_decision_regions(

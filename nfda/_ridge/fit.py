@@ -33,6 +33,7 @@ class Data:
     n_columns: int = 0  # of that table
     groups: Any = None  # as they were given, for a splitter
     device: Any = None  # that X is on
+    ensemble: bool = False  # whether a table's network may have a partner
 
     @cached_property
     def summary(self) -> ColumnSummary:

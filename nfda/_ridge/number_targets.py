@@ -48,6 +48,7 @@ class Residuals:
     shares: Array
     n_effective: Array  # how many observations each stands for
     groups: Array | None  # if rows belong together
+    hashes: Array | None = None  # of the rows
 
     @property
     def error(self) -> float:
@@ -119,6 +120,7 @@ class NumberTargets:
             shares / shares.sum(),
             n_effective,
             groups,
+            sample.hashes,
         )
 
     def verified(self, problem: Problem, regression: Regression) -> NumberSolution:

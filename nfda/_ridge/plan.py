@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MEMORY_BOUND_TARGETS', 'USUAL_CG_STEPS', 'FLOAT32_COST', 'LEAST_GATES', 'PASS_OPERATIONS', 'MOST_LIFTED_FEATURES',
            'QUICK_OPERATIONS', 'GATES_PER_ROW', 'FEW_ROWS_GATES', 'WIDE_GATES', 'ROWS_PER_WIDE_GATE', 'TABULAR_EFFORT',
-           'DEFAULT_GAP', 'CHEAP_CG_STEP', 'DIRECT_TUNING_SIDE', 'HALVING_FACTOR', 'FLOAT32_DUAL_ROWS', 'Sizes',
-           'step_operations', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan', 'make_plan', 'check_plan']
+           'MEMBER_EFFORT', 'DEFAULT_GAP', 'CHEAP_CG_STEP', 'DIRECT_TUNING_SIDE', 'HALVING_FACTOR', 'FLOAT32_DUAL_ROWS',
+           'Sizes', 'step_operations', 'operations', 'Effort', 'automatic_gates', 'Request', 'Plan', 'make_plan',
+           'check_plan']
 
 # %% ../../nbs/engine/ridge/plan.ipynb #3e7601fc
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ class Effort(NamedTuple):
 
 # An encoder does part of the gates' work, and a table's time should grow no faster than its rows.
 TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000)
+MEMBER_EFFORT = TABULAR_EFFORT
 
 
 def automatic_gates(sizes: Sizes, effort: Effort) -> int:

@@ -40,6 +40,7 @@ class HeldOutOutputs:
     codes: Array
     weights: Array
     counts: Array  # (K,) the class weights of that regression, which fix its scores
+    hashes: Array | None = None  # of the rows
 
     @cached_property
     def scores(self) -> Array:
@@ -154,7 +155,7 @@ class ClassScores:
         return replace(self, counts=np.bincount(sample.codes, weights))
 
     def score_held_out(self, outputs: Array, sample: Sample) -> HeldOutOutputs:
-        return HeldOutOutputs(outputs, sample.codes, sample.weights, self.counts)
+        return HeldOutOutputs(outputs, sample.codes, sample.weights, self.counts, sample.hashes)
 
     def solution(self, regression: Regression, embedded: Moments) -> Solution:
         """With Fisher's axes, given the moments of the regression's outputs."""

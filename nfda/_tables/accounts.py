@@ -16,8 +16,8 @@ import numpy as np
 from .._core.columns import ZONED_DATES
 from .._core.rows import ArrayRows, row_hashes
 from .._model.certificate import Certificate, DualityCertificate
-from .._model.records import NumberModel
-from .._model.report import Report, Table, report
+from .._model.records import Model, NumberModel
+from .._model.report import Report, Table, member_table, report
 from .._numerics.chunks import Array, slices
 from .._ridge.embeddings import Embedding
 from .._ridge.plan import Effort
@@ -75,7 +75,8 @@ def number_report(model: NumberModel, names: Array) -> Report:
     )
     note = "The left-out rows also chose the features and beta. The other figures are of the "
     note += f"training rows. So all are optimistic. {statistics.left_out}"
-    return replace(found, title=title, classes=slices, note=note)
+    members = member_table(model.average, "share of variance missed")
+    return replace(found, title=title, classes=slices, note=note, members=members)
 
 
 def column_table(encoding: Encoding, names: Array) -> Table:
@@ -123,7 +124,7 @@ def column_importance(
     return importance / (importance.sum() or 1)
 
 
-def relevance(embedding: Embedding, encoding: Encoding, training: ArrayRows) -> Array:
+def relevance(model: Model, encoding: Encoding, training: ArrayRows) -> Array:
     features = cast(Array, training.X)
     weights = training.weights
     parts = slices(len(features), encoding.width)
@@ -133,4 +134,6 @@ def relevance(embedding: Embedding, encoding: Encoding, training: ArrayRows) -> 
     some = slice(SPREAD_ROWS)
     totals = np.bincount(copies, weights[rows])[some]
     distinct = features[rows[first[some]]]
-    return column_importance(embedding, encoding, distinct, totals, GRADIENT_ROWS)
+    return model.importance(
+        lambda embedding: column_importance(embedding, encoding, distinct, totals, GRADIENT_ROWS)
+    )

@@ -20,12 +20,12 @@ from .._core.rows import ArrayRows
 from .._model.records import NumberModel
 from .._model.scale import Logarithm, Scale
 from .._model.tasks import Regression
-from .._network.chooser import chooser_for
+from .._network.ensemble import fit_members
 from .._network.settings import Settings
 from .._novelty.trials import COVERAGE, NumberTrial
 from .._numerics.chunks import Array
 from .._numerics.thresholds import SUM_ROUNDING
-from .._ridge.fit import Options, fit_network
+from .._ridge.fit import Options
 from .._ridge.number_targets import slices_of
 from .data import TableData
 from .encoding import PERIODS, Lookup
@@ -70,7 +70,7 @@ def fit_numbers(
     encoded = cast(ArrayRows, data.rows)
     data = replace(data, rows=replace(encoded, weights=encoded.weights / rows.weights.max()))
     task = Regression(scale, n_components)
-    model = fit_network(data, chooser_for(Settings(n_gates=n_gates), data), task, options)
+    model: NumberModel = fit_members(data, Settings(n_gates=n_gates), task, options)
     statistics = replace(model.statistics, sizes=np.bincount(rows.codes, rows.weights))
     return replace(model, statistics=statistics)
 

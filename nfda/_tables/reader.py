@@ -189,7 +189,9 @@ class TableReader(Reader):
     def importance(self, model: Model, X: Any) -> Array:
         features = self.features(X)
         check_two_rows(n_rows := len(features))
-        return column_importance(model.explained, self.encoding, features, np.ones(n_rows), n_rows)
+        return model.importance(
+            lambda each: column_importance(each, self.encoding, features, np.ones(n_rows), n_rows)
+        )
 
     def changes(self, model: Model, X: Any, given: ArrayLike) -> tuple[list[Change], Array]:
         n_trained = model.statistics.n_observations

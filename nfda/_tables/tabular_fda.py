@@ -18,7 +18,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.checks import ClassWeight, Priors, Seed, resolve_components
+from .._core.checks import ClassWeight, Priors, Seed, check_choice, resolve_components
 from .._core.columns import as_table
 from .._core.frames import chosen_columns, column_labels, validate_data
 from .._core.progress import progress_bar
@@ -93,10 +93,15 @@ class TabularFDA(Discriminant[ClassModel]):
     ----------
     estimator : nfda estimator, default=None
         It is cloned. None means ``NeuralFDA()``. For that, "auto" learns a scale for each column
-        and cuts none. Beyond 5,000 rows it also learns the gates, which is far quicker but
-        certifies only the output layer; an integer ``n_gates`` keeps them random.
+        and cuts none. Alone and beyond 5,000 rows it also learns the gates, which is far quicker
+        but certifies only the output layer; an integer ``n_gates`` keeps them random.
         A sparse model's ``covariates`` and ``max_features`` go by columns of the table.
         The last seven parameters below replace its own, unless left at their defaults.
+    ensemble : bool, default=True
+        Average the certified network's probabilities with those of eight small networks that are
+        trained on log loss, and are not certified. The embedding is still the certified network's.
+        False is quicker, and gives that network alone. So does an ``estimator`` of your own,
+        fewer ``n_components`` than there could be, or a table of under 50 rows or five groups.
     categorical_features : "auto" or list of names, positions or flags, default="auto"
         Categorical types and short text are categories. This names further ones, such as
         integer codes.
@@ -150,6 +155,7 @@ class TabularFDA(Discriminant[ClassModel]):
         self,
         estimator: Discriminant[Any] | None = None,
         *,
+        ensemble: bool = True,
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
         column_kinds: Mapping[Any, str] | None = None,
@@ -162,6 +168,7 @@ class TabularFDA(Discriminant[ClassModel]):
         verbose: bool | str = "auto",
     ) -> None:
         self.estimator = estimator
+        self.ensemble = ensemble
         self.categorical_features = categorical_features
         self.text_features = text_features
         self.column_kinds = column_kinds
@@ -174,6 +181,7 @@ class TabularFDA(Discriminant[ClassModel]):
         self.verbose = verbose
 
     def _check_settings(self) -> None:
+        check_choice("ensemble", self.ensemble, [True, False])
         self._new_estimator()._check_settings()
 
     def _new_estimator(self) -> Discriminant[Any]:
@@ -211,10 +219,10 @@ class TabularFDA(Discriminant[ClassModel]):
         return replace(data, device=device_of(X))
 
     def _fit(self, data: Data) -> None:
-        self.estimator_ = self._new_estimator()._fit_encoded(data)
-        self._relevance = relevance(
-            self._model.embedding, self._reader.encoding, cast(ArrayRows, data.rows)
-        )
+        every_axis = self.n_components in (None, len(data.rows.classes) - 1)
+        ensemble = bool(self.ensemble) and self.estimator is None and every_axis
+        self.estimator_ = self._new_estimator()._fit_encoded(replace(data, ensemble=ensemble))
+        self._relevance = relevance(self._model, self._reader.encoding, cast(ArrayRows, data.rows))
 
     def _measure_novelty(self, data: Data) -> None:
         data = cast(TableData, data)

@@ -99,6 +99,10 @@ class TabularFDARegressor(
 
     Parameters
     ----------
+    ensemble : bool, default=True
+        Average the certified network's prediction with that of eight small networks that are
+        trained by gradient descent, and are not certified. False is quicker, and gives that
+        network alone. So does a table of under 50 rows or five groups.
     categorical_features, text_features, column_kinds
         As in `TabularFDA`.
     loss : {"auto", "squared_error", "log"}, default="auto"
@@ -123,7 +127,8 @@ class TabularFDARegressor(
         Each column's share of what the prediction uses.
     certificate_ : object
         With the ``objective``, from the network's own forward pass, its ``lower_bound``, their
-        ``gap``, and the ``scope``. Beyond 5,000 rows it covers only the output layer.
+        ``gap``, and the ``scope``. With ``ensemble=False``, beyond 5,000 rows it covers only
+        the output layer.
     loss_ : {"squared_error", "log"}
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
@@ -141,6 +146,7 @@ class TabularFDARegressor(
     def __init__(
         self,
         *,
+        ensemble: bool = True,
         categorical_features: str | ArrayLike | None = "auto",
         text_features: str | ArrayLike | None = "auto",
         column_kinds: Mapping[Any, str] | None = None,
@@ -150,6 +156,7 @@ class TabularFDARegressor(
         random_state: Seed = None,
         verbose: bool | str = "auto",
     ) -> None:
+        self.ensemble = ensemble
         self.categorical_features = categorical_features
         self.text_features = text_features
         self.column_kinds = column_kinds
@@ -178,6 +185,7 @@ class TabularFDARegressor(
         self
         """
         check_choice("n_components", self.n_components, range(1, MOST_SLICES))
+        check_choice("ensemble", self.ensemble, [True, False])
         check_choice("loss", self.loss, ["auto", "squared_error", "log"])
         compute = compute_for(self.device, X)
         seed = seed_of(self.random_state)
@@ -190,8 +198,9 @@ class TabularFDARegressor(
             raise NoWeight
         options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
         data, scale = self._encoded(table, numbers, weights, groups, options)
-        self._number_model = model = fit_numbers(data, scale, self.n_components, options)
-        self._relevance = relevance(model.explained, data.encoding, cast(ArrayRows, data.rows))
+        whole = replace(data, ensemble=bool(self.ensemble))
+        self._number_model = model = fit_numbers(whole, scale, self.n_components, options)
+        self._relevance = relevance(model, data.encoding, cast(ArrayRows, data.rows))
         self._measure_novelty(data, options)
         return self
 
