@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['REPRESENTATIVE_ROWS', 'STREAM_FEATURES', 'STREAM_GATES', 'reference_signs', 'GateChooser', 'TableChooser',
-           'MemberChooser', 'chooser_for', 'stream_lift', 'warn_of_drift', 'read_lifting']
+           'chooser_for', 'stream_lift', 'warn_of_drift', 'read_lifting']
 
 # %% ../../nbs/engine/network/chooser.ipynb #a2b0415b
 import warnings
@@ -32,7 +32,7 @@ from .._numerics import budgets
 from .._numerics.chunks import Array, threads_for
 from .._numerics.compute import HOST
 from .._ridge.basis import Basis, identity_basis
-from .._ridge.embeddings import Embedding, NetworkEmbedding, RayNetwork
+from .._ridge.embeddings import NetworkEmbedding, RayNetwork
 from .._ridge.fit import Choice, Data, Options, Recovered, pilot_penalty
 from .._ridge.lift import Lift, NetworkLift
 from .._ridge.problem import Problem, Targets
@@ -119,10 +119,6 @@ class GateChooser:
 
 # %% ../../nbs/engine/network/chooser.ipynb #91cca58c
 class TableChooser(GateChooser):
-    @property
-    def may_learn(self) -> bool:
-        return self.settings.may_learn
-
     def lift(self, data: Data, targets: Targets, seed: int) -> tuple[NetworkLift, Remote[Sample]]:
         rows = cast(ArrayRows, data.rows)
         summary = data.summary
@@ -131,7 +127,7 @@ class TableChooser(GateChooser):
         source_columns = np.unique(
             cast(Array, data.source_columns)[basis.columns], return_inverse=True
         )[1]
-        if self.may_learn and suits_learning(summary, basis.rank):
+        if self.settings.may_learn and suits_learning(summary, basis.rank):
             if learned := learned_lift(rows, summary, basis, guide, source_columns, seed):
                 return learned
         tuning = tuning_sample(rows, summary)
@@ -141,12 +137,6 @@ class TableChooser(GateChooser):
             gates = tuning.run(mixed_gates, relevant, source_columns, n_gates, seed)
             return ReluLift(relevant, gates), tuning
         return _plain_lift(self.settings, data, tuning, guide.width, seed), tuning
-
-
-@dataclass(frozen=True)
-class MemberChooser(TableChooser):
-    partner: Embedding
-    may_learn = False
 
 
 def chooser_for(settings: Settings, data: Data) -> GateChooser:

@@ -109,7 +109,7 @@ SHRINKAGE = 7e-4  # of a matrix, in each step: it bounds the weights of a long d
 WARM_UP_STEPS = 10
 MEAN_RATE = 0.1  # the gradient is averaged over about ten steps,
 SQUARE_RATE = 0.01  # and its square over a hundred, since a descent has only hundreds
-AVERAGED_SHARE = 0.15  # of the steps so far, which the running mean remembers
+AVERAGED_SHARE = 0.25  # of the steps so far, which the running mean remembers
 
 
 def descent(net: Layers, batches: Iterator[tuple[Placed, Placed, Placed]]) -> Iterator[Layers]:

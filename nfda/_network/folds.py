@@ -71,13 +71,13 @@ def _inputs(X: Array, positions: Array, center: Array, scale: float) -> Array:
     return U
 
 # %% ../../nbs/engine/network/folds.ipynb #6ecf148e
-BATCH_RANGE = (256, 4096)  # below, a step's own cost outweighs its rows'; above, rows add little
-BATCH_FACTOR = 4
-STEPS_FACTOR = 12  # only a table with hardly any noise takes so many
-MOST_STEPS = 2000  # eight passes over a million rows
+BATCH_RANGE = (128, 4096)  # below, a step's own cost outweighs its rows'; above, rows add little
+BATCH_FACTOR = 3
+STEPS_FACTOR = 16  # only a table with hardly any noise takes so many
+MOST_STEPS = 2000  # six passes over a million rows
 JUDGED_ROWS = 20_000  # they place the best step as well as more would
 CHECK_RATIO = 1.15  # between the steps that are judged: the loss is flat near its least
-PATIENCE = 1.5  # times the steps to the last gain,
+PATIENCE = 2  # times the steps to the last gain,
 LEAST_PATIENCE = 20  # and so many more
 LEAST_GAIN = 5e-4  # in nats, or in deviations of y: a smaller one is not worth more steps
 
@@ -125,6 +125,8 @@ LEAST_ROWS = 5 * FAIR_SAMPLE
 
 def _as_networks(net: Layers, center: Array, scale: float, order: Array) -> FoldNetworks:
     """With their outputs in this order."""
+    if len(order) > 1:  # what all the logits share means nothing
+        net = net._replace(last=net.last - net.last.mean(axis=1, keepdims=True))
     first = (net.first * net.scales).mT
     parts = np.float32(scale) * first[:, :-1], first[:, -1:], net.second.mT, net.biases.mT
     outputs = net.last.mT[..., order], net.offsets.mT[..., order]

@@ -77,7 +77,7 @@ class NumberTrial(NamedTuple):
 
     def loss(self, growth: Array, n_units: int) -> float:
         level = COVERAGE + (1 - COVERAGE) / (1 + n_units * (1 - COVERAGE) / COVERAGE)
-        reach = np.where(self.residuals < 0, *self.reaches.T) + SLIVER
+        reach = np.where(self.residuals < 0, self.reaches[:, 0], self.reaches[:, 1]) + SLIVER
         beyond = np.log(np.abs(self.residuals) / reach * trust_of(growth) + TIED)
         return float(np.average(beyond * (level - (beyond < 0)), weights=self.weights))
 

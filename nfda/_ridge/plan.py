@@ -65,17 +65,20 @@ class Effort(NamedTuple):
     most_weights: float = 3e6  # 24 MB
     dual_worth: float = 1.5  # times the cost of cg, since it affords far more gates
     most_rows: float = np.inf  # further rows cost time, not gates
+    pass_operations: float = PASS_OPERATIONS
 
 
 # An encoder does part of the gates' work, and a table's time should grow no faster than its rows.
 TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000)
-MEMBER_EFFORT = TABULAR_EFFORT
+# Beside a partner, more gates gain under 0.1% of the error, and take most of the time.
+MEMBER_EFFORT = Effort(most_weights=1e6, dual_worth=0.04, most_rows=50_000, pass_operations=5e8)
 
 
 def automatic_gates(sizes: Sizes, effort: Effort) -> int:
     n = float(min(sizes.n_distinct, effort.most_rows))
     width = sizes.rank + 1
-    by_cg = min(MOST_LIFTED_FEATURES, PASS_OPERATIONS / (n * max(sizes.n_targets, 2))) / width
+    by_pass = effort.pass_operations / (n * max(sizes.n_targets, 2))
+    by_cg = min(MOST_LIFTED_FEATURES, by_pass) / width
     worth = effort.dual_worth * operations(n, by_cg, width, sizes.n_targets)["cg"] / (n**3 / 3)
     affordable = max(by_cg, effort.most_gates * worth ** (2 / 3))
     useful = min(max(GATES_PER_ROW * n, FEW_ROWS_GATES), effort.most_gates)
