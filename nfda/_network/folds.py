@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['BATCH_RANGE', 'BATCH_FACTOR', 'STEPS_FACTOR', 'MOST_STEPS', 'JUDGED_ROWS', 'CHECK_RATIO', 'PATIENCE',
-           'LEAST_PATIENCE', 'LEAST_GAIN', 'N_FOLDS', 'WIDTH_RANGE', 'WIDTH_PER_CLASS', 'LEAST_ROWS', 'Folded',
-           'fold_partner']
+           'LEAST_PATIENCE', 'OVERRUN', 'LEAST_GAIN', 'N_FOLDS', 'WIDTH_RANGE', 'WIDTH_PER_CLASS', 'LEAST_ROWS',
+           'Folded', 'fold_partner']
 
 # %% ../../nbs/engine/network/folds.ipynb #a3a520df
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from .._core.cv_units import LEAST_CLASS_ROWS, dealt_weights
@@ -29,9 +30,9 @@ from .learned import batches
 from .metric import ROW_NORM
 from .._numerics.chunks import Array, slices
 from .._numerics.compute import Compute, Placed, beside, host, namespace
-from .._numerics.thresholds import FAIR_SAMPLE
+from .._numerics.thresholds import FAIR_SAMPLE, NEGLIGIBLE
 from .._ridge.fit import Data, Options
-from .._ridge.scores import HeldOutOutputs
+from .._ridge.scores import FACTOR_ERROR, HeldOutOutputs
 
 # %% ../../nbs/engine/network/folds.ipynb #7413f7ce
 class Folded(NamedTuple):
@@ -54,14 +55,19 @@ class Folded(NamedTuple):
         return out
 
     def loss(self, net: Layers, n_rows: int) -> float:
-        """Of the first rows, as left out. It is the root of a number's squared error."""
+        """Of the first rows, as left out: a number's error, or the log loss once tempered."""
         outputs = self.outputs(net, n_rows)
         targets = self.targets[:n_rows]
         weights = self.weights[:n_rows] * self.held[:n_rows].sum(axis=1)
         if targets.shape[1] == 1:
             return float(np.average((outputs - targets)[:, 0] ** 2, weights=weights)) ** 0.5
-        losses = -np.sum(log_softmax(outputs, axis=1) * targets, axis=1)
-        return float(np.average(losses, weights=weights))
+        usual = np.log(np.average(targets, axis=0, weights=self.weights[:n_rows]) + NEGLIGIBLE)
+
+        def loss_at(factor: float) -> float:
+            logs = log_softmax(usual + factor * (outputs - usual), axis=1)
+            return -float(np.average(np.sum(logs * targets, axis=1), weights=weights))
+
+        return float(minimize_scalar(loss_at, bounds=(0, 1), options={"xatol": FACTOR_ERROR}).fun)
 
 
 def _inputs(X: Array, positions: Array, center: Array, scale: float) -> Array:
@@ -79,6 +85,7 @@ JUDGED_ROWS = 20_000  # they place the best step as well as more would
 CHECK_RATIO = 1.15  # between the steps that are judged: the loss is flat near its least
 PATIENCE = 2  # times the steps to the last gain,
 LEAST_PATIENCE = 20  # and so many more
+OVERRUN = 1.5  # times the best step for a single network
 LEAST_GAIN = 5e-4  # in nats, or in deviations of y: a smaller one is not worth more steps
 
 
@@ -98,7 +105,7 @@ def _trained(
 
     best = net
     least = gained = np.inf
-    due = last_gain = 1.0
+    due = last_gain = best_step = 1.0
     steps = descent(Layers._make(map(compute.put, net)), data())
     for step, mean in enumerate(islice(steps, n_steps), 1):
         if step < min(due, n_steps):
@@ -108,6 +115,8 @@ def _trained(
         loss = folded.loss(mean, min(n_rows, JUDGED_ROWS))
         if loss < least:
             least = loss
+            best_step = step
+        if step <= OVERRUN * best_step:
             best = Layers._make(np.array(host(each)) for each in mean)
         if loss < gained - LEAST_GAIN:
             gained = loss
