@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BATCH_RANGE', 'BATCH_FACTOR', 'STEPS_FACTOR', 'MOST_STEPS', 'JUDGED_ROWS', 'CHECK_RATIO', 'PATIENCE',
            'LEAST_PATIENCE', 'OVERRUN', 'LEAST_GAIN', 'N_FOLDS', 'WIDTH_RANGE', 'WIDTH_PER_CLASS', 'LEAST_ROWS',
-           'Folded', 'fold_partner']
+           'Inputs', 'Folded', 'fold_partner']
 
 # %% ../../nbs/engine/network/folds.ipynb #a3a520df
 from collections.abc import Iterator
@@ -28,29 +28,46 @@ from .._model.rule import LinearRule
 from .descent import Layers, descent, first_layers, forward
 from .learned import batches
 from .metric import ROW_NORM
-from .._numerics.chunks import Array, slices
-from .._numerics.compute import Compute, Placed, beside, host, namespace
+from .._numerics import budgets
+from .._numerics.chunks import Array, spans
+from .._numerics.compute import Compute, Placed, cast_to, host, namespace
 from .._numerics.thresholds import FAIR_SAMPLE, NEGLIGIBLE
 from .._ridge.fit import Data, Options
 from .._ridge.scores import FACTOR_ERROR, HeldOutOutputs
 
 # %% ../../nbs/engine/network/folds.ipynb #7413f7ce
+class Inputs(NamedTuple):
+    """The table is not copied, since it may fill most of the memory."""
+
+    X: Placed
+    positions: Placed  # of the distinct rows
+    center: Placed
+    scale: float
+
+    def __call__(self, rows: Placed) -> Placed:
+        """(n, d + 1) in float32."""
+        xp = namespace(self.X)
+        centred = xp.take(self.X, xp.take(self.positions, rows), axis=0) - self.center
+        ones = xp.ones((rows.shape[0], 1), dtype=xp.float32, device=centred.device)
+        return xp.concat([self.scale * cast_to(centred, "float32"), ones], axis=1)
+
+
 class Folded(NamedTuple):
-    U: Placed  # (n, d + 1) in float32
+    inputs: Inputs
     targets: Array  # (n, L)
     weights: Array
     held: Array  # (n, F): the share of each row that each fold leaves out
+    compute: Compute
 
     def outputs(self, net: Layers, n_rows: int) -> Array:
         """Of the first rows, each from the networks that left it out; 0 if none did."""
-        xp = namespace(self.U)
         out = np.zeros((n_rows, self.targets.shape[1]))
         for fold, shares in enumerate(self.held[:n_rows].T):
             own = Layers._make(each[fold : fold + 1, ...] for each in net)
             held = np.flatnonzero(shares)
-            for part in slices(len(held), net.first.shape[1]) if len(held) else []:
+            for part in spans(len(held), self.compute.chunks * budgets.CHUNK_ROWS):
                 rows = held[part]
-                outputs = forward(own, xp.take(self.U, beside(rows, self.U), axis=0))[2]
+                outputs = forward(own, self.inputs(self.compute.put(rows)))[2]
                 out[rows] += shares[rows, None] * host(outputs)[0].T
         return out
 
@@ -69,13 +86,6 @@ class Folded(NamedTuple):
 
         return float(minimize_scalar(loss_at, bounds=(0, 1), options={"xatol": FACTOR_ERROR}).fun)
 
-
-def _inputs(X: Array, positions: Array, center: Array, scale: float) -> Array:
-    U = np.ones((len(positions), X.shape[1] + 1), np.float32)
-    for part in slices(*U.shape):
-        U[part, :-1] = (X[positions[part]] - center) * scale
-    return U
-
 # %% ../../nbs/engine/network/folds.ipynb #6ecf148e
 BATCH_RANGE = (128, 4096)  # below, a step's own cost outweighs its rows'; above, rows add little
 BATCH_FACTOR = 3
@@ -89,19 +99,21 @@ OVERRUN = 1.5  # times the best step for a single network
 LEAST_GAIN = 5e-4  # in nats, or in deviations of y: a smaller one is not worth more steps
 
 
-def _trained(
-    folded: Folded, net: Layers, rng: np.random.Generator, compute: Compute, progress: Progress
-) -> Layers:
+def _trained(folded: Folded, net: Layers, rng: np.random.Generator, progress: Progress) -> Layers:
+    compute = folded.compute
     xp = compute.xp
     n_rows = len(folded.weights)
     size = int(np.clip(BATCH_FACTOR * np.sqrt(n_rows), *BATCH_RANGE))
     n_steps = min(int(STEPS_FACTOR * np.sqrt(n_rows)), MOST_STEPS)
-    arrays = folded.U, compute.put(folded.targets), compute.put(1 - folded.held)
+    targets, masks = map(compute.put, (folded.targets, 1 - folded.held))
 
     def data() -> Iterator[tuple[Placed, Placed, Placed]]:
         for batch in map(compute.put, batches(folded.weights, size, rng)):
-            U, targets, masks = (xp.take(each, batch, axis=0) for each in arrays)
-            yield U, targets, masks
+            yield (
+                folded.inputs(batch),
+                xp.take(targets, batch, axis=0),
+                xp.take(masks, batch, axis=0),
+            )
 
     best = net
     least = gained = np.inf
@@ -181,13 +193,13 @@ def fold_partner(data: Data, options: Options) -> Partner | None:
 
     compute = options.compute
     scale = float(ROW_NORM / (np.linalg.norm(summary.deviation) or 1))
-    U = compute.put(_inputs(cast(Array, rows.X), sample.X, summary.mean, scale))
-    folded = Folded(U, targets, sample.weights, held.T[order])
+    inputs = Inputs(compute.put(rows.X), compute.put(sample.X), compute.put(summary.mean), scale)
+    folded = Folded(inputs, targets, sample.weights, held.T[order], compute)
     rng = np.random.default_rng(options.seed)
     width = int(np.clip(WIDTH_PER_CLASS * len(offsets), *WIDTH_RANGE))
     with progress_bar(options.name, options.verbose) as progress:
-        net = first_layers((n_folds, width, U.shape[1]), offsets, rng)
-        net = _trained(folded, net, rng, compute, progress)
+        net = first_layers((n_folds, width, rows.shape[1] + 1), offsets, rng)
+        net = _trained(folded, net, rng, progress)
 
     networks = _as_networks(net, summary.mean, scale, places)
     left_out = folded.outputs(Layers._make(map(compute.put, net)), len(order))[:, places]
