@@ -15,7 +15,8 @@ from sklearn.base import clone
 from test_signals import every, example
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA
+from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, TabularFDARegressor
+from nfda._network import descent
 from nfda._numerics import budgets
 from nfda._numerics import compute as _compute
 from nfda._ridge.products import Factors
@@ -57,7 +58,10 @@ CASES = {
     "poly": (network("poly", max_rank=3), {}),
     "neighbours": (network(n_neighbors=3), {}),
     "table": (TabularFDA(network(), random_state=0), {}),
-    "learned gates": (TabularFDA(random_state=0), {"n_rows": 12_000, "n_features": 2}),
+    "learned gates": (
+        TabularFDA(ensemble=False, random_state=0),
+        {"n_rows": 12_000, "n_features": 2},
+    ),
 }
 
 
@@ -74,6 +78,21 @@ def test_a_device_agrees_with_numpy(name, grouped, device):
     assert there.plan_.device == str(device)
     assert_same_model(there, X + 0.1, clone(model).fit(X, y, **options), X + 0.1)
     assert_certified(getattr(there, "estimator_", there))
+
+
+@pytest.mark.parametrize("kind", [TabularFDA, TabularFDARegressor])
+def test_a_device_trains_the_folds(kind, device, monkeypatch):
+    """A descent amplifies float32's rounding, so the two models are close and not equal."""
+    seen, real = set(), descent.gradients
+    monkeypatch.setattr(
+        descent, "gradients", lambda net, *batch: seen.add(net.first.device) or real(net, *batch)
+    )
+    X, y = data(600)
+    there = kind(device=device, random_state=0).fit(X, y)
+    assert seen == {device} and abs(there.certificate_.gap) < 1e-3
+    here = kind(random_state=0).fit(X, y)
+    output = "predict_proba" if kind is TabularFDA else "predict"
+    assert np.abs(getattr(there, output)(X + 0.1) - getattr(here, output)(X + 0.1)).mean() < 0.01
 
 
 @every

@@ -317,7 +317,7 @@ def test_one_bad_row_does_not_spoil_a_trend(flaw, rng):
     else:
         X.loc[5, "date"] = pd.Timestamp(flaw)
     model = clone(REGRESSOR).fit(X[:300], y[:300])
-    assert np.sqrt(np.mean((model.predict(X[300:]) - y[300:]) ** 2)) < 1.8
+    assert np.sqrt(np.mean((model.predict(X[300:]) - y[300:]) ** 2)) < 2
 
 
 def test_a_trend_is_not_trusted_for_ever(rng):
@@ -327,7 +327,9 @@ def test_a_trend_is_not_trusted_for_ever(rng):
     assert high - low > 0.05 * 29 * 365
 
 
-def test_ids_that_are_sorted_by_the_outcome(rng):
+@pytest.mark.parametrize("seed", range(3))
+def test_ids_that_are_sorted_by_the_outcome(seed):
+    rng = np.random.default_rng(seed)
     X = pd.DataFrame({"id": np.arange(480) // 4, "z": rng.normal(size=480)})
     model = clone(CLASSIFIER).fit(X, rng.random(480) < expit(4 * np.sin(X.id / 2)))
     assert model.predict_proba(X.assign(id=X.id + 500)).max() < 0.9

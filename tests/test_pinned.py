@@ -71,16 +71,16 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     "compact_square": (CompactFDA("square", random_state=0), "small", 0),
     "series": (SeriesFDA(random_state=0), "signal", 0),
     "image": (ImageFDA(image_shape=(6, 7), random_state=0), "signal", 0),
-    "tabular": (TabularFDA(random_state=0), "table", 0),
+    "tabular": (TabularFDA(ensemble=False, random_state=0), "table", 0),
     "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
-    "tabular_learned": (TabularFDA(random_state=0), "long table", 0),
-    "regressor": (TabularFDARegressor(random_state=0), "table", 0),
-    "regressor_sampled": (TabularFDARegressor(random_state=0), "tall", 0),
-    "regressor_learned": (TabularFDARegressor(random_state=0), "long table", 0),
+    "tabular_learned": (TabularFDA(ensemble=False, random_state=0), "long table", 0),
+    "regressor": (TabularFDARegressor(ensemble=False, random_state=0), "table", 0),
+    "regressor_sampled": (TabularFDARegressor(ensemble=False, random_state=0), "tall", 0),
+    "regressor_learned": (TabularFDARegressor(ensemble=False, random_state=0), "long table", 0),
     "fisher_groups": (FisherLDA(), "small", 0),
     "relu_groups": (NeuralFDA(random_state=0), "small", 0),
-    "tabular_groups": (TabularFDA(random_state=0), "table", 0),
-    "regressor_groups": (TabularFDARegressor(random_state=0), "table", 0),
+    "tabular_groups": (TabularFDA(ensemble=False, random_state=0), "table", 0),
+    "regressor_groups": (TabularFDARegressor(ensemble=False, random_state=0), "table", 0),
 }
 # These end an iteration at a tolerance, or search in float32, so their last digits vary by machine.
 ITERATIVE = {"relu_cg_long": 1e-2, "compact": 2e-2, "compact_square": 2e-2}

@@ -51,10 +51,11 @@ def test_a_plan_is_shown_and_saved(blobs, tmp_path):
     assert not hasattr(TabularFDA(SparseLDA()).fit(*blobs[:2]), "plan_")
 
 
-def test_a_plain_network_is_the_tables_default(blobs):
+def test_a_plain_network_is_the_tables_single_one(blobs):
     X, y = blobs[:2]
     found = [
-        TabularFDA(last, random_state=0).fit(X, y).predict_proba(X) for last in (None, NeuralFDA())
+        TabularFDA(random_state=0, **settings).fit(X, y).predict_proba(X)
+        for settings in ({"ensemble": False}, {"estimator": NeuralFDA()})
     ]
     assert np.array_equal(*found)
 

@@ -106,7 +106,7 @@ def test_the_iterative_solver_and_a_wild_y(rng, monkeypatch):
 
 def test_the_certificate_is_the_cost_of_the_predictions(fitted):
     _, X, y = fitted
-    model = clone(SQUARED).fit(X, y)
+    model = clone(SQUARED).set_params(ensemble=False).fit(X, y)
     inner = model._model
     unclipped = inner.scale.restored(inner.explained(model.encoder_.transform(X))[:, 0])
     weights = inner.network.weights[:, -1]
@@ -134,14 +134,18 @@ def test_units_order_repeats_and_libraries_do_not_matter(fitted, rng):
     assert_close(other.transform(X), model.transform(X), 1e-4)
 
 
-def test_groups_keep_the_intervals_honest(rng):
+def test_groups_keep_the_intervals_honest():
+    """Without them, one draw of 120 subjects may cover anything from 75% to 97%."""
     groups = np.arange(600) // 5
-    X = rng.normal(size=(120, 6))[groups] + rng.normal(0, 0.01, (600, 6))
-    y = rng.normal(size=120)[groups] + rng.normal(0, 0.05, 600)
-    new, y_new = rng.normal(size=(1000, 6)), rng.normal(size=1000)
-    bounds = (clone(MODEL).fit(X, y, groups=g).predict_interval(new).T for g in (None, groups))
-    alone, together = (np.mean((low <= y_new) & (y_new <= high)) for low, high in bounds)
-    assert 0.8 < alone and 0.8 < together < 0.97
+    found = []
+    for rng in map(np.random.default_rng, range(3)):
+        X = rng.normal(size=(120, 6))[groups] + rng.normal(0, 0.01, (600, 6))
+        y = rng.normal(size=120)[groups] + rng.normal(0, 0.05, 600)
+        new, y_new = rng.normal(size=(1000, 6)), rng.normal(size=1000)
+        bounds = (clone(MODEL).fit(X, y, groups=g).predict_interval(new).T for g in (None, groups))
+        found.append([np.mean((low <= y_new) & (y_new <= high)) for low, high in bounds])
+    alone, together = np.transpose(found)
+    assert alone.mean() > 0.82 and 0.8 < together.min() and together.max() < 0.97
 
 
 def test_a_large_table_learns_its_gates(rng, tmp_path):

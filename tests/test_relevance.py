@@ -1,4 +1,4 @@
-"""What a TabularFDA learns from the labels before it solves: scales, gates, and a bent rule."""
+"""What a single network learns from a table's labels first: scales, gates, and a bent rule."""
 
 import numpy as np
 import onnxruntime
@@ -28,6 +28,7 @@ FORMS = {
 
 
 def fitted(X, y, sample_weight=None, groups=None, **settings):
+    settings = {"ensemble": False} | settings
     return TabularFDA(random_state=0, **settings).fit(X, y, sample_weight, groups)
 
 

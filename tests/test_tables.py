@@ -135,7 +135,7 @@ def test_the_inner_estimators_parameters_describe_its_fit(rng):
     X = pd.DataFrame(rng.normal(size=(400, 12))).add_prefix("x")
     y = (X.x0 > 0) ^ (X.x1 > 0)
     for inner in (None, SparseLDA(max_features=2, covariates=["x3"])):
-        model = fitted(X, y, estimator=inner)
+        model = fitted(X, y, estimator=inner, ensemble=False)
         assert_same_model(TabularFDA(model.estimator_).fit(X, y), X, model, X)
 
 

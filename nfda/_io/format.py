@@ -100,7 +100,7 @@ LAYOUTS = {
     "FoldNetworks": Layout(FoldNetworks, "center w1 b1 w2 b2 w3 b3"),
     "DenseNetwork": Layout(DenseNetwork, "plain"),
     "Scale": Layout(Scale, "mean deviation lowest highest log"),
-    "Logarithm": Layout(Logarithm, "offset stretch factor constant"),
+    "Logarithm": Layout(Logarithm, "offset stretch factor constant top"),
     "Intervals": Layout(Intervals, "weights limits ratios shares", draws="n_effective"),
     "Penalty": Layout(Penalty, "beta curve provisional"),
     "Cloud": Layout(Cloud, "center scale axes variances"),

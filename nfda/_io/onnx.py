@@ -355,7 +355,7 @@ def regressor_graph(
     def bound(end: str) -> str:
         if not scale.log:
             return restored(end)
-        bent = op("Min", end, op("Max", shifted, scale.top))
+        bent = op("Min", end, op("Max", shifted, scale.log.top))
         slopes = op("Mul", op("Add", restored(bent), scale.log.offset), scale.deviation)
         return op("Add", restored(bent), op("Mul", slopes, op("Sub", end, bent)))
 

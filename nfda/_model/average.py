@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import exprel
+from scipy.special import exprel, softmax
 
 from .rule import BentRule, LinearRule, widened, with_priors
 from .._numerics.chunks import Array, Matrix
@@ -99,7 +99,7 @@ class MixedRule:
         rows = np.arange(len(Z))
         logs, weighted = zip(self._logs(Z), self._logs(start), strict=True)
         by_member = _sum_chords(*(each[:, rows, classes].T for each in weighted))
-        by_class = _sum_chords(*logs)
+        by_class = softmax(_log_mean(*logs), axis=2)
         parts = [split_among(each, self.widths) for each in (Z, start)]
         found = []
         for m, (rule, end, origin) in enumerate(zip(self.rules, *parts, strict=True)):

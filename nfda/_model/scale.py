@@ -29,6 +29,7 @@ class Logarithm:
     stretch: float = 1.0  # s
     factor: float = 1.0  # a
     constant: float = 0.0  # b
+    top: float = np.inf  # the largest y's, standardised: above it a bound is a straight line
 
 
 class Misfit(NamedTuple):
@@ -58,12 +59,6 @@ class Scale:
         """Of an interval: a price or a count is never negative."""
         return 0.0 if self.lowest[0] >= 0 else -np.inf
 
-    @property
-    def top(self) -> float:
-        """The largest y's standardised logarithm."""
-        assert self.log
-        return float((np.log(self.highest[-1] + self.log.offset) - self.mean) / self.deviation)
-
     def restored(self, standardised: Array) -> Array:
         values = self.mean + self.deviation * standardised
         return np.exp(np.minimum(values, LARGEST_LOG)) - self.log.offset if self.log else values
@@ -84,7 +79,7 @@ class Scale:
         predicted = self.predictions(centre, shift)
         if self.log:
             ends = centre + shift + reach
-            bent = np.minimum(ends, np.maximum(self.top, centre + shift))
+            bent = np.minimum(ends, np.maximum(self.log.top, centre + shift))
             slopes = self.deviation * (self.restored(bent) + self.log.offset)
             low, high = self.restored(bent) + slopes * (ends - bent)
         else:  # a trend stops at the floor
@@ -110,7 +105,9 @@ class Scale:
         weights = held.shares * np.exp(-self.deviation * stretched)
         factor = max(_slope(naive, truth, weights), SLIVER)
         constant = size * np.average(truth - factor * naive, weights=weights)
-        return replace(self, log=Logarithm(self.log.offset, stretch, factor, float(constant)))
+        top = (np.log(self.highest[-1] + self.log.offset) - self.mean) / self.deviation
+        log = Logarithm(self.log.offset, stretch, factor, float(constant), float(top))
+        return replace(self, log=log)
 
     def misfit(self, held: Residuals) -> Misfit:
         size = np.abs([self.lowest[0], self.highest[-1]]).max()  # its squares could overflow

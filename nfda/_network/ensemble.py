@@ -29,7 +29,7 @@ from .._numerics.thresholds import NEGLIGIBLE
 from .._ridge.embeddings import Embedding
 from .._ridge.fit import Data, Options, fit_network
 from .._ridge.lift import NetworkLift
-from .._ridge.plan import MEMBER_EFFORT
+from .._ridge.plan import DEFAULT_GAP, MEMBER_EFFORT
 from .._ridge.problem import Targets
 
 # %% ../../nbs/engine/network/ensemble.ipynb #5a5f1dd2
@@ -72,5 +72,6 @@ def fit_members(
     """The task's model, which is an average if the data ask for one and can leave rows out."""
     if not (data.ensemble and (partner := fold_partner(data, options))):
         return fit_network(data, chooser_for(settings, data), task, options)
-    chooser = MemberChooser(replace(settings.for_table(), effort=MEMBER_EFFORT), partner.embedding)
+    settings = replace(settings.for_table(), effort=MEMBER_EFFORT, tol=DEFAULT_GAP)
+    chooser = MemberChooser(settings, partner.embedding)
     return fit_network(data, chooser, Averaged(task, [partner]), options)

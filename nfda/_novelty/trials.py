@@ -102,6 +102,7 @@ class Pool:
     labels: Array  # whole numbers for classes, or else y
     refit: Callable[[Array, Array], Trial]  # from the places in the pool to train on, and to judge
     most_rows: int  # that a trial trains on
+    enough_units: int = ENOUGH_UNITS
 
     def trial(self, train: Array, held: Array) -> Trial | None:
         """None if so few rows cannot be fitted as the whole was."""
@@ -222,7 +223,7 @@ def measured_cells(pool: Pool, rows: ArrayRows, n_distinct: int, basis: Basis) -
     X = np.vstack([basis(rows.X[pool.positions[part]]) for part in parts])
     if (clumps := clumps_of(X, pool.labels)) is None:
         return None
-    folds = unit_folds(clumps, pool.most_rows)
+    folds = unit_folds(clumps, pool.most_rows, pool.enough_units)
     if not (found := [each for fold in folds if (each := _with_single_rows(pool, *fold))]):
         return None
     splits, singles = zip(*found, strict=True)

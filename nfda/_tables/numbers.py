@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 from scipy.stats import rankdata
 
-from .._core.columns import NUMBERS
+from .._core.columns import NUMBERS, Column
 from .._core.groups import grouping_of
 from .._core.rows import ArrayRows
 from .._model.records import NumberModel
@@ -149,16 +149,21 @@ def origins_of(data: TableData, trend: Trend | None) -> Array:
 
 
 def number_trial(
-    data: TableData, whole: Trend | None, options: Options, train: Array, held: Array
+    data: TableData,
+    whole: Trend | None,
+    options: Options,
+    train: Array,
+    columns: Sequence[Column],
+    held: Array,
 ) -> NumberTrial:
-    """`train` are rows of the table, and `held` observations. Its season is like the `whole`'s."""
+    """`train` are rows of the table, and `held` of the `columns`. Its season is like `whole`'s."""
     rows = data.table_rows
     some, scale = number_rows(
         cast(Array, rows.y)[train, 0], rows.weights[train], data.groups_of(train)
     )
     part = data.part(train, some)
     model = fit_numbers(part, scale, 1, options)
-    features = part.encoding.of_rows(data.observed, held)
+    features = part.encoding.of_rows(columns, held)
     centre = model.explained(features)[:, 0]
     trend = trend_of(part, model, [whole.n_harmonics if whole else 0])
     shift = trend(data.values[held, trend.column]) if trend else 0

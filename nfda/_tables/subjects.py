@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ID_WORDS', 'ID_NAME', 'MOST_UNEVEN', 'LEAST_SUBJECTS', 'LEAST_REPEATS', 'LEAST_SUBJECT_SHARE', 'SUBJECT_EVIDENCE',
-           'less_lines', 'subject_column', 'stranger_growth', 'stranger_lookup']
+           'is_named_id', 'less_lines', 'subject_column', 'stranger_growth', 'stranger_lookup']
 
 # %% ../../nbs/engine/tables/subjects.ipynb #e4965c82
 import re
@@ -31,6 +31,10 @@ LEAST_SUBJECTS = 4  # under a name like an id's; another column with so few leve
 LEAST_REPEATS = 1.5  # rows for a level, on average
 LEAST_SUBJECT_SHARE = 0.05  # of the variance that is left
 SUBJECT_EVIDENCE = 3  # standard errors, as many columns are tried
+
+
+def is_named_id(names: Sequence[Any], column: int) -> bool:
+    return bool(names and ID_NAME.fullmatch(str(names[column])))
 
 
 def _between_subjects(cells: Array, targets: Array, contrast: Array) -> float:
@@ -81,7 +85,7 @@ def subject_column(
         if column.kind not in (NUMBERS, TEXT) or np.any(column.values[filled] % 1):
             continue
         levels, cells = np.unique(column.values[filled], return_inverse=True)
-        named = bool(names and ID_NAME.fullmatch(str(names[j])))
+        named = is_named_id(names, j)
         least = LEAST_SUBJECTS if named or (few_codes and not column.categorical) else FAIR_SAMPLE
         if not least <= len(levels) <= len(cells) / LEAST_REPEATS:
             continue

@@ -6,7 +6,7 @@
 __all__ = ['CLASS_ORIGINS', 'TRIAL_GATES', 'CLASS_TRIAL_ROWS', 'TabularFDA']
 
 # %% ../../nbs/engine/tables/tabular_fda.ipynb #fcb99c86
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -19,7 +19,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import ClassWeight, Priors, Seed, check_choice, resolve_components
-from .._core.columns import as_table
+from .._core.columns import Column, as_table
 from .._core.frames import chosen_columns, column_labels, validate_data
 from .._core.progress import progress_bar
 from .._core.rows import ArrayRows
@@ -68,7 +68,11 @@ CLASS_TRIAL_ROWS = 700  # a classifier's trial measures only a factor or two
 
 
 def _class_trial(
-    estimator: Discriminant[Any], data: TableData, train: Array, held: Array
+    estimator: Discriminant[Any],
+    data: TableData,
+    train: Array,
+    columns: Sequence[Column],
+    held: Array,
 ) -> ClassTrial:
     rows = data.table_rows
     part = data.part(train, reweighted(rows.take(train), rows.weights[train]))
@@ -76,7 +80,7 @@ def _class_trial(
     if getattr(trial, "n_gates", None) == "auto":
         trial.n_gates = TRIAL_GATES
     model = trial._fit_encoded(part)._model
-    features = part.encoding.of_rows(data.observed, held)
+    features = part.encoding.of_rows(columns, held)
     return class_trial(model, features, rows, data.seen.rows[data.order[held]], data.weights[held])
 
 
@@ -216,12 +220,12 @@ class TabularFDA(Discriminant[ClassModel]):
         self.classes_ = rows.labels
         with progress_bar("TabularFDA", self.verbose) as progress:
             data = self.encoder_._encode(table, cast(ArrayRows, rows), progress)
-        return replace(data, device=device_of(X))
+        every_axis = self.n_components in (None, len(rows.classes) - 1)
+        ensemble = bool(self.ensemble) and self.estimator is None and every_axis
+        return replace(data, device=device_of(X), ensemble=ensemble)
 
     def _fit(self, data: Data) -> None:
-        every_axis = self.n_components in (None, len(data.rows.classes) - 1)
-        ensemble = bool(self.ensemble) and self.estimator is None and every_axis
-        self.estimator_ = self._new_estimator()._fit_encoded(replace(data, ensemble=ensemble))
+        self.estimator_ = self._new_estimator()._fit_encoded(data)
         self._relevance = relevance(self._model, self._reader.encoding, cast(ArrayRows, data.rows))
 
     def _measure_novelty(self, data: Data) -> None:

@@ -198,8 +198,8 @@ class TabularFDARegressor(
             raise NoWeight
         options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
         data, scale = self._encoded(table, numbers, weights, groups, options)
-        whole = replace(data, ensemble=bool(self.ensemble))
-        self._number_model = model = fit_numbers(whole, scale, self.n_components, options)
+        data = replace(data, ensemble=bool(self.ensemble))
+        self._number_model = model = fit_numbers(data, scale, self.n_components, options)
         self._relevance = relevance(model, data.encoding, cast(ArrayRows, data.rows))
         self._measure_novelty(data, options)
         return self
@@ -229,8 +229,8 @@ class TabularFDARegressor(
     def _measure_novelty(self, data: TableData, options: Options) -> None:
         model = self._number_model
         trend = trend_of(data, model)
-        refit = partial(number_trial, data, trend, options._replace(verbose=False))
         unexplained = max(model.left_out_error, SLIVER)
+        refit = partial(number_trial, data, trend, options._replace(verbose=False))
         far = partial(far_error, unexplained=unexplained)
         learner = Learner(refit, far, origins_of(data, trend), TRIAL_ROWS, NUMBER_UNITS)
         metric = metric_of(model.network, data.summary)

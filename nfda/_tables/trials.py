@@ -6,13 +6,14 @@
 __all__ = ['USUAL_RANGE', 'Learner', 'group_growth', 'measure_table']
 
 # %% ../../nbs/engine/tables/trials.ipynb #a2cb2a88
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.linalg import block_diag
 
+from .._core.columns import Column
 from .._core.rows import ArrayRows
 from .._estimator.novelty import POOL_ROWS
 from .._novelty.cells import Cells
@@ -32,7 +33,13 @@ from .data import TableData
 from .encoding import Lookup
 from .forecasts import forecasts, horizon_of, time_matters
 from .gauges import Gauges
-from .subjects import less_lines, stranger_growth, stranger_lookup, subject_column
+from nfda._tables.subjects import (
+    is_named_id,
+    less_lines,
+    stranger_growth,
+    stranger_lookup,
+    subject_column,
+)
 
 # %% ../../nbs/engine/tables/trials.ipynb #743082eb
 USUAL_RANGE = 6  # deviations; a column with a longer tail may well go further again
@@ -41,9 +48,8 @@ USUAL_RANGE = 6  # deviations; a column with a longer tail may well go further a
 class Learner(NamedTuple):
     """What differs between classes and a number."""
 
-    refit: Callable[
-        [Array, Array], Trial
-    ]  # from the table's rows to train on, and the observations to judge
+    # From the table's rows to train on, the observations' cells, and the observations to judge.
+    refit: Callable[[Array, Sequence[Column], Array], Trial]
     far: Callable[[Array, Array, Array], Overshoot]  # from columns, ranges and scales
     origins: Array
     most_rows: int
@@ -102,14 +108,20 @@ def _unbent(data: TableData, metric: Array) -> Basis:
     return Basis(len(metric), columns, np.zeros(len(columns)), np.ones(len(columns)), mixing)
 
 
-def _pool(data: TableData, learner: Learner) -> Pool:
+def _pool(data: TableData, learner: Learner, id_column: int | None = None) -> Pool:
+    """A new id's number says nothing, though its neighbours' may. So held-out rows swap theirs."""
     rows = data.table_rows
 
     def refit(train: Array, held: Array) -> Trial:
-        return learner.refit(data.rows_of(train), held)
+        columns = list(data.observed)
+        if id_column is not None:
+            swapped = np.arange(len(data.order))
+            swapped[held] = np.roll(held, 1)
+            columns[id_column] = columns[id_column].take(swapped)
+        return learner.refit(data.rows_of(train), columns, held)
 
     labels = data.seen.codes[data.order] if rows.y is None else data.targets[:, 0]
-    return Pool(data.seen.rows[data.order], labels, refit, learner.most_rows)
+    return Pool(data.seen.rows[data.order], labels, refit, learner.most_rows, learner.enough_units)
 
 
 def _horizon(
@@ -122,10 +134,8 @@ def _horizon(
     return horizon_of(found, others, clock, times) if found else None
 
 
-def _for_strangers(
-    data: TableData, pool: Pool, far: Overshoot | None, ids: Array, enough_units: int
-) -> float:
-    folds = unit_folds(ids, pool.most_rows, enough_units)
+def _for_strangers(data: TableData, pool: Pool, far: Overshoot | None, ids: Array) -> float:
+    folds = unit_folds(ids, pool.most_rows, pool.enough_units)
     if not (splits := [Split(*fold, trial) for fold in folds if (trial := pool.trial(*fold))]):
         return 0.0
     others = [_far_in(split, far, data.values) for split in splits]
@@ -137,7 +147,7 @@ def group_growth(data: TableData, learner: Learner, far: Overshoot | None) -> fl
     """Left-out groups have helped to choose the shapes and scales, and so flatter the fit."""
     if (groups := data.seen.groups) is None:
         return 0.0
-    return _for_strangers(data, _pool(data, learner), far, groups[data.order], learner.enough_units)
+    return _for_strangers(data, _pool(data, learner), far, groups[data.order])
 
 
 def measure_table(
@@ -157,11 +167,11 @@ def measure_table(
     gauges = Gauges(far)
     if clock is not None and (numbers or time_matters(data.times, residuals, relevance[clock])):
         gauges = replace(gauges, horizon=_horizon(data, pool, far, learner.origins))
-    if subject is not None and (
-        growth := _for_strangers(data, pool, far, data.values[:, subject], learner.enough_units)
-    ):
-        column = data.columns[subject].take(data.seen.rows)
-        gauges = replace(gauges, subjects=stranger_lookup(subject, column, data.seen, growth))
+    if subject is not None:
+        among = _pool(data, learner, subject) if is_named_id(labels, subject) else pool
+        if growth := _for_strangers(data, among, far, data.values[:, subject]):
+            column = data.columns[subject].take(data.seen.rows)
+            gauges = replace(gauges, subjects=stranger_lookup(subject, column, data.seen, growth))
     if rows.grouping or gauges.subjects:
         return gauges, None
     some = replace(pool, positions=pool.positions[:POOL_ROWS], labels=pool.labels[:POOL_ROWS])
