@@ -30,7 +30,7 @@ from .._ridge.problem import Targets
 from .._ridge.scores import HeldOutOutputs, Solution
 
 # %% ../../nbs/engine/model/mixing.ipynb #94f3115b
-EQUAL_PULL = 20  # rows that count for each member; the left-out rows have also tuned the members
+EQUAL_PULL = 10  # rows that count for each member; the left-out rows have also tuned the members
 
 
 def member_weights(loss: Callable[[Array], float], n_members: int) -> Array:

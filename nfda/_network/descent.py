@@ -98,8 +98,8 @@ def orthogonalised(matrices: Placed) -> Placed:
 
 # %% ../../nbs/engine/network/descent.ipynb #ead66f20
 RATES = Layers(
-    scales=0.021,  # a useless feature can then be turned off in fifty steps
-    first=0.0056,  # half or twice any of the others changes the error by under 1%
+    scales=0.06,  # a useless feature can then be turned off in twenty steps
+    first=0.0056,  # twice this changes the error by under 1%
     second=0.0056,
     biases=0.007,
     last=0.007,

@@ -18,7 +18,7 @@ from .._model.mixing import Averaged
 from .._model.tasks import Classification, Regression
 from .chooser import GateChooser, chooser_for
 from .folds import fold_partner
-from .metric import STRETCH_FLOOR, column_basis
+from .metric import STRETCH_FLOOR, column_basis, kernel_fit
 from .relevance import mixed_gates
 from .relu import ReluLift
 from .settings import Settings
@@ -33,7 +33,7 @@ from .._ridge.plan import DEFAULT_GAP, MEMBER_EFFORT
 from .._ridge.problem import Targets
 
 # %% ../../nbs/engine/network/ensemble.ipynb #5a5f1dd2
-ROWS_PER_SCALE = 5  # with so few for each column, no scale is far below the mean
+ROWS_PER_SCALE = 3  # with so few for each column, no scale is far below the mean
 
 
 def partner_scales(sample: Sample, partner: Embedding, columns: Array, n_rows: int) -> Array:
@@ -49,6 +49,16 @@ def partner_scales(sample: Sample, partner: Embedding, columns: Array, n_rows: i
     return scales[columns] * np.sqrt(variances.sum() / (variances @ scales**2))
 
 
+def _pays(sample: Sample, scales: Array, data: Data, targets: Targets) -> bool:
+    """Whether a pilot gains more by the scales than so many fitted numbers would give by chance."""
+    pilot = sample.at_most(budgets.METRIC_ROWS, LEAST_CLASS_ROWS)
+    plain, scaled = (
+        kernel_fit(pilot.X * each, pilot, data.summary, None, targets).held_out.log_loss
+        for each in (1, scales)
+    )
+    return scaled < plain - data.n_columns / data.summary.effective_size
+
+
 @dataclass(frozen=True)
 class MemberChooser(GateChooser):
     partner: Embedding
@@ -59,7 +69,8 @@ class MemberChooser(GateChooser):
         columns = np.unique(cast(Array, data.source_columns), return_inverse=True)[1]
         scales = tuning.run(partner_scales, self.partner, columns, summary.effective_size)
         basis = column_basis(summary, standardize=False)
-        basis = replace(basis, scale=scales[basis.columns])
+        if not summary.y or tuning.run(_pays, scales, data, targets.guide):
+            basis = replace(basis, scale=scales[basis.columns])
         read = np.unique(columns[basis.columns], return_inverse=True)[1]
         plan = self.settings.plan(data.sizes(basis.rank, targets.width), HOST)
         gates = tuning.run(mixed_gates, basis, read, cast(int, plan.n_gates), seed)
