@@ -92,7 +92,8 @@ def measure(model: Any, X: Any, X_test: Any, y: Any, y_test: Any) -> dict[str, f
     if isinstance(proof := getattr(last, "certificate_", None), Certificate):
         result["gap"] = proof.gap
         result["mismatch"] = abs(proof.log_network_ratio - proof.log_lifted_ratio)
-    if probabilities.shape[1] == 2 and hasattr(model, "transform"):
+    averaged = isinstance(model, TabularFDA) and model.ensemble  # it reads more than its axis
+    if probabilities.shape[1] == 2 and hasattr(model, "transform") and not averaged:
         rare = np.bincount(y).argmin()
         axis = model.transform(X_test)[:, 0]
         by_axis = max(average_precision_score(y_test == rare, sign * axis) for sign in (-1, 1))
@@ -133,7 +134,7 @@ def small_protocol(names: list[str]) -> list[str]:
     return [
         table(["accuracy % / log loss", *MODELS], score_rows(runs) + records),
         f"On the two-class tables, the average precision of `predict_proba` is within "
-        f"{runs['precision lost'].max():.0e} of that of the axis, for both networks, `FisherLDA` "
+        f"{runs['precision lost'].max():.0e} of that of the axis, for `NeuralFDA`, `FisherLDA` "
         f"and `SparseLDA`. Largest certificate gap: {runs.gap.max():.0e}. Largest difference "
         f"between a network's log ratio and the lifted one: {runs.mismatch.max():.0e}.",
     ]

@@ -70,10 +70,13 @@ def dense_gates(
 SUITES = {
     "`NeuralFDA`": (usual(NeuralFDA(**COMMON)), curated),
     "`NeuralFDA`, vehicle": (NeuralFDA(**COMMON), lambda: splits("vehicle")),
-    "`TabularFDA`": (TabularFDA(**COMMON), raw),
-    "`TabularFDA`, 24 tables": (TabularFDA(**COMMON), curated),
-    "`TabularFDA`, interactions": (TabularFDA(**COMMON), interactions),
-    "`TabularFDA`, large": (TabularFDA(**COMMON), lambda: map(large_split, GUIDING)),
+    "`TabularFDA`": (TabularFDA(ensemble=False, **COMMON), raw),
+    "`TabularFDA`, 24 tables": (TabularFDA(ensemble=False, **COMMON), curated),
+    "`TabularFDA`, interactions": (TabularFDA(ensemble=False, **COMMON), interactions),
+    "`TabularFDA`, large": (
+        TabularFDA(ensemble=False, **COMMON),
+        lambda: map(large_split, GUIDING),
+    ),
     "`SeriesFDA`": (SeriesFDA(**COMMON), series),
     "`ImageFDA`": (ImageFDA(**COMMON), images),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),

@@ -1,4 +1,4 @@
-"""What TabularFDA's small tables owe to the rule, to finite gates and to beta."""
+"""What a single network on small tables owes to the rule, to finite gates and to beta."""
 
 import warnings
 from typing import Any
@@ -18,13 +18,13 @@ NAMED = ["wine-quality-white", "page-blocks", "phoneme"]
 def variants(name: str) -> list[dict[str, Any]]:
     warnings.simplefilter("ignore")
     data = split(name, SMALL)
-    default = MODELS["TabularFDA"]
+    default = clone(MODELS["TabularFDA"]).set_params(ensemble=False)
     chosen = clone(default).fit(data[0], data[2]).estimator_
 
     def scores(**settings: Any) -> dict[str, float]:
         return measure(clone(default).set_params(estimator=NeuralFDA(**settings)), *data)
 
-    found = {"the default": scores()}
+    found = {"`ensemble=False`": scores()}
     with patch("nfda._model.tasks.bent_rule", lambda line, *_: line):
         found["a straight rule"] = scores()
     found["a quarter of the gates"] = scores(n_gates=chosen.plan_.n_gates // 4)

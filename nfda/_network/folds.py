@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BATCH_RANGE', 'BATCH_FACTOR', 'STEPS_FACTOR', 'MOST_STEPS', 'JUDGED_ROWS', 'CHECK_RATIO', 'PATIENCE',
            'LEAST_PATIENCE', 'OVERRUN', 'LEAST_GAIN', 'N_FOLDS', 'WIDTH_RANGE', 'WIDTH_PER_CLASS', 'LEAST_ROWS',
-           'Inputs', 'Folded', 'fold_partner']
+           'THREADED_ROWS', 'Inputs', 'Folded', 'fold_partner']
 
 # %% ../../nbs/engine/network/folds.ipynb #a3a520df
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from .descent import Layers, descent, first_layers, forward
 from .learned import batches
 from .metric import ROW_NORM
 from .._numerics import budgets
-from .._numerics.chunks import Array, spans
+from .._numerics.chunks import Array, spans, threads_for, threads_for_chunks
 from .._numerics.compute import Compute, Placed, cast_to, host, namespace
 from .._numerics.thresholds import FAIR_SAMPLE, NEGLIGIBLE
 from .._ridge.fit import Data, Options
@@ -142,6 +142,7 @@ N_FOLDS = 8  # each network then has most of the rows, and their mean is steady
 WIDTH_RANGE = (64, 128)  # twice the width takes three times as long, and gains little,
 WIDTH_PER_CLASS = 4  # unless many classes must share it
 LEAST_ROWS = 5 * FAIR_SAMPLE
+THREADED_ROWS = 100_000  # with fewer, a batch is too small for threads to gain much
 
 
 def _as_networks(net: Layers, center: Array, scale: float, order: Array) -> FoldNetworks:
@@ -197,7 +198,9 @@ def fold_partner(data: Data, options: Options) -> Partner | None:
     folded = Folded(inputs, targets, sample.weights, held.T[order], compute)
     rng = np.random.default_rng(options.seed)
     width = int(np.clip(WIDTH_PER_CLASS * len(offsets), *WIDTH_RANGE))
-    with progress_bar(options.name, options.verbose) as progress:
+    # One thread for a small table, whose model then does not depend on how many there are.
+    threads = threads_for(np.inf if len(order) > THREADED_ROWS else 0)
+    with progress_bar(options.name, options.verbose) as progress, threads_for_chunks(), threads:
         net = first_layers((n_folds, width, rows.shape[1] + 1), offsets, rng)
         net = _trained(folded, net, rng, progress)
 

@@ -18,7 +18,7 @@ from .._core.groups import Grouping
 from .._core.progress import Progress
 from .._core.rows import ArrayRows
 from .._network.metric import ROW_NORM
-from .._numerics.chunks import Array
+from .._numerics.chunks import Array, mapped, slices
 from .._numerics.thresholds import FAIR_SAMPLE
 from . import findings
 from .dates import DateFormat, clock_of, in_local_time
@@ -187,7 +187,11 @@ def _fitted_parts(
     shares = seen.weights / seen.weights.sum()
     targets, to_effects, from_effects = targets_of(seen, y)
     all_slots = reading.plain + reading.codes
-    smoothers = [_smoother(slots, columns[slots.column], seen) for slots in all_slots]
+    n_chunks = len(slices(len(seen.rows), len(all_slots)))
+    with mapped(
+        lambda each: _smoother(each, columns[each.column], seen), all_slots, n_chunks
+    ) as found:
+        smoothers = list(found)
     evidence = Evidence(seen.weights, seen.n_effective, seen.groups)
     n_plain = len(reading.plain)
     shapes, residuals = fit_shapes(smoothers, targets, evidence, n_plain, progress)
