@@ -44,10 +44,11 @@ def attributions(
     """What each feature added to each row's predicted class, against the next likeliest.
 
     A row's attributions sum to the log odds of those two classes at the row, less the log odds
-    of the same two at the baseline. They are exact integrated gradients of the network; a
-    `TabularFDA`'s bent rule is replaced by its chord, which keeps that sum. They say what the model
-    does, not what causes what. For a new subject, a later date or a far row, these are the odds
-    before they fade towards the priors.
+    of the same two at the baseline. For a two-layer network they are exact integrated gradients.
+    A table's further steps, such as a second hidden layer and the average of its members, are each
+    replaced by their chord, which keeps that sum. They say what the model does, not what causes
+    what. For a new subject, a later date or a far row, these are the odds before they fade towards
+    the priors.
 
     For a `TabularFDARegressor` they are in y's units, and sum to the change in the prediction,
     before that is held to y's range.

@@ -7,7 +7,7 @@ __all__ = ['START_SIZE', 'MUON_POLYNOMIAL', 'MUON_ROUNDS', 'RATES', 'SHRINKAGE',
            'AVERAGED_SHARE', 'Layers', 'first_layers', 'forward', 'gradients', 'orthogonalised', 'descent']
 
 # %% ../../nbs/engine/network/descent.ipynb #846ffde3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +112,7 @@ SQUARE_RATE = 0.01  # and its square over a hundred, since a descent has only hu
 AVERAGED_SHARE = 0.25  # of the steps so far, which the running mean remembers
 
 
-def descent(net: Layers, batches: Iterator[tuple[Placed, Placed, Placed]]) -> Iterator[Layers]:
+def descent(net: Layers, batches: Iterator[Sequence[Placed]]) -> Iterator[Layers]:
     """Moves `net` in place, and gives the running mean after each step, also in place."""
     xp = namespace(net.first)
     means, squares, running = (Layers._make(map(xp.zeros_like, net)) for _ in range(3))

@@ -8,7 +8,6 @@ __all__ = ['BATCH_RANGE', 'BATCH_FACTOR', 'STEPS_FACTOR', 'MOST_STEPS', 'JUDGED_
            'THREADED_ROWS', 'Inputs', 'Folded', 'fold_partner']
 
 # %% ../../nbs/engine/network/folds.ipynb #a3a520df
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -30,26 +29,24 @@ from .learned import batches
 from .metric import ROW_NORM
 from .._numerics import budgets
 from .._numerics.chunks import Array, spans, threads_for, threads_for_chunks
-from .._numerics.compute import Compute, Placed, cast_to, host, namespace
+from .._numerics.compute import Compute, Placed, host
 from .._numerics.thresholds import FAIR_SAMPLE, NEGLIGIBLE
 from .._ridge.fit import Data, Options
 from .._ridge.scores import FACTOR_ERROR, HeldOutOutputs
 
 # %% ../../nbs/engine/network/folds.ipynb #7413f7ce
 class Inputs(NamedTuple):
-    """The table is not copied, since it may fill most of the memory."""
+    """The table is neither copied nor moved to a device, since it may fill most of the memory."""
 
-    X: Placed
-    positions: Placed  # of the distinct rows
-    center: Placed
+    X: Array
+    positions: Array  # of the distinct rows
+    center: Array
     scale: float
 
-    def __call__(self, rows: Placed) -> Placed:
-        """(n, d + 1) in float32."""
-        xp = namespace(self.X)
-        centred = xp.take(self.X, xp.take(self.positions, rows), axis=0) - self.center
-        ones = xp.ones((rows.shape[0], 1), dtype=xp.float32, device=centred.device)
-        return xp.concat([self.scale * cast_to(centred, "float32"), ones], axis=1)
+    def __call__(self, rows: Array) -> Array:
+        U = np.ones((len(rows), self.X.shape[1] + 1), np.float32)
+        U[:, :-1] = (self.X[self.positions[rows]] - self.center) * self.scale
+        return U
 
 
 class Folded(NamedTuple):
@@ -59,6 +56,10 @@ class Folded(NamedTuple):
     held: Array  # (n, F): the share of each row that each fold leaves out
     compute: Compute
 
+    def batch(self, rows: Array) -> list[Placed]:
+        parts = self.inputs(rows), self.targets[rows], 1 - self.held[rows]
+        return list(map(self.compute.put, parts))
+
     def outputs(self, net: Layers, n_rows: int) -> Array:
         """Of the first rows, each from the networks that left it out; 0 if none did."""
         out = np.zeros((n_rows, self.targets.shape[1]))
@@ -67,7 +68,7 @@ class Folded(NamedTuple):
             held = np.flatnonzero(shares)
             for part in spans(len(held), self.compute.chunks * budgets.CHUNK_ROWS):
                 rows = held[part]
-                outputs = forward(own, self.inputs(self.compute.put(rows)))[2]
+                outputs = forward(own, self.compute.put(self.inputs(rows)))[2]
                 out[rows] += shares[rows, None] * host(outputs)[0].T
         return out
 
@@ -100,25 +101,14 @@ LEAST_GAIN = 5e-4  # in nats, or in deviations of y: a smaller one is not worth 
 
 
 def _trained(folded: Folded, net: Layers, rng: np.random.Generator, progress: Progress) -> Layers:
-    compute = folded.compute
-    xp = compute.xp
     n_rows = len(folded.weights)
     size = int(np.clip(BATCH_FACTOR * np.sqrt(n_rows), *BATCH_RANGE))
     n_steps = min(int(STEPS_FACTOR * np.sqrt(n_rows)), MOST_STEPS)
-    targets, masks = map(compute.put, (folded.targets, 1 - folded.held))
-
-    def data() -> Iterator[tuple[Placed, Placed, Placed]]:
-        for batch in map(compute.put, batches(folded.weights, size, rng)):
-            yield (
-                folded.inputs(batch),
-                xp.take(targets, batch, axis=0),
-                xp.take(masks, batch, axis=0),
-            )
-
     best = net
     least = gained = np.inf
     due = last_gain = best_step = 1.0
-    steps = descent(Layers._make(map(compute.put, net)), data())
+    data = map(folded.batch, batches(folded.weights, size, rng))
+    steps = descent(Layers._make(map(folded.compute.put, net)), data)
     for step, mean in enumerate(islice(steps, n_steps), 1):
         if step < min(due, n_steps):
             continue
@@ -194,7 +184,7 @@ def fold_partner(data: Data, options: Options) -> Partner | None:
 
     compute = options.compute
     scale = float(ROW_NORM / (np.linalg.norm(summary.deviation) or 1))
-    inputs = Inputs(compute.put(rows.X), compute.put(sample.X), compute.put(summary.mean), scale)
+    inputs = Inputs(cast(Array, rows.X), sample.X, summary.mean, scale)
     folded = Folded(inputs, targets, sample.weights, held.T[order], compute)
     rng = np.random.default_rng(options.seed)
     width = int(np.clip(WIDTH_PER_CLASS * len(offsets), *WIDTH_RANGE))
