@@ -7,6 +7,7 @@ from nfda._linear.fisher_lda import FisherLDA
 from nfda._estimator.loading import load
 from nfda._network.neural_fda import NeuralFDA
 from nfda._signals.estimators import ImageFDA, SeriesFDA
+from nfda._signals.series_regressor import SeriesFDARegressor
 from nfda._linear.sparse_lda import PenalizedLDA, SparseLDA, SparseLDACV
 from nfda._tables.tabular_fda import TabularFDA
 from nfda._tables.tabular_regressor import TabularFDARegressor
@@ -24,6 +25,7 @@ __all__ = [
     "NeuralFDA",
     "PenalizedLDA",
     "SeriesFDA",
+    "SeriesFDARegressor",
     "SparseLDA",
     "SparseLDACV",
     "TabularFDA",

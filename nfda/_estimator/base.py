@@ -108,7 +108,7 @@ def all_or_nothing(fit: Callable[Concatenate[E, P], T]) -> Callable[Concatenate[
 def saved_attributes(estimator: BaseEstimator) -> dict[str, object]:
     """What scikit-learn keeps on a fitted estimator."""
     names = ["classes_", "n_features_in_", "feature_names_in_", "_sklearn_output_config"]
-    names += ["_novelty", "_gauges", "_indicators", "_covariate_mask"]
+    names += ["_novelty", "_gauges", "_indicators", "_covariate_mask", "_patterns"]
     return {name: vars(estimator)[name] for name in names if name in vars(estimator)}
 
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['POOL_ROWS', 'TRIAL_ROWS', 'View', 'used_columns', 'far_of', 'metric_of', 'pool_sample', 'with_cloud', 'reweighted',
-           'for_trial', 'class_trial', 'novelty_of']
+           'for_trial', 'class_trial', 'cells_of', 'novelty_of']
 
 # %% ../../nbs/engine/estimator/novelty.ipynb #d66b294c
 from collections.abc import Callable
@@ -19,6 +19,7 @@ from .._core.rows import ArrayRows, Sample
 from .._core.samples import row_keys
 from .._core.summary import ColumnSummary, scales_for
 from .._model.records import ClassModel
+from .._novelty.cells import Cells
 from .._novelty.cloud import cloud_of, usual_distances
 from .._novelty.overshoot import Overshoot, far_evidence
 from .._novelty.record import Novelty
@@ -43,13 +44,13 @@ class View(NamedTuple):
     aspects: tuple[Array | bool, ...] = (True,)  # masks of columns, in which near-copies are sought
 
 
-def used_columns(embedding: Embedding, summary: ColumnSummary) -> Array:
+def used_columns(embedding: Embedding | None, summary: ColumnSummary) -> Array:
     """A sparse model's answer does not depend on the others."""
     used = embedding.weights.any(axis=1) if isinstance(embedding, LinearMap) else True
     return np.flatnonzero(used & (summary.deviation > 0))
 
 
-def far_of(embedding: Embedding, summary: ColumnSummary) -> Overshoot | None:
+def far_of(embedding: Embedding | None, summary: ColumnSummary) -> Overshoot | None:
     columns = used_columns(embedding, summary)
     if not len(columns):
         return None
@@ -110,6 +111,17 @@ def class_trial(
     return ClassTrial(model.logs(features), model.rule.priors, codes, weights)
 
 
+def cells_of(pool: Pool, view: View, embedding: Embedding) -> Cells | None:
+    summary = view.summary
+    for aspect in view.aspects:
+        scale = metric_of(embedding, summary) * aspect
+        columns = strongest(scale * summary.deviation)
+        basis = Basis(len(scale), columns, summary.mean[columns], scale[columns])
+        if cells := measured_cells(pool, view.rows, summary.n_distinct, basis):
+            return cells
+    return None
+
+
 def novelty_of(estimator: Any, data: Data, view: View) -> Novelty:
     model = estimator._model
     novelty = Novelty(estimator._far(view.summary))
@@ -129,11 +141,4 @@ def novelty_of(estimator: Any, data: Data, view: View) -> Novelty:
         return class_trial(trial._model, features, rows, sample.X[held], sample.weights[held])
 
     pool = Pool(sample.X, sample.codes, refit, TRIAL_ROWS)
-    summary = view.summary
-    for aspect in view.aspects:
-        scale = metric_of(model.embedding, summary) * aspect
-        columns = strongest(scale * summary.deviation)
-        basis = Basis(len(scale), columns, summary.mean[columns], scale[columns])
-        if cells := measured_cells(pool, view.rows, summary.n_distinct, basis):
-            return replace(novelty, cells=cells)
-    return novelty
+    return replace(novelty, cells=cells_of(pool, view, model.embedding))

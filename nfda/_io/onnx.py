@@ -327,8 +327,9 @@ def regressor_graph(
     """The graph, carried on to the three NUMBER_OUTPUTS."""
     width = model.network.n_outputs - 1
     shapes = dict(zip(NUMBER_OUTPUTS, [(width,), (), (2,)], strict=True))
-    op, ports, x, *_ = start
-    z = op("Add", embedding_graph(op, x, model.network), op.sum(op("Sub", x, x), 1, keep=True))
+    op, ports, x, z, *_ = start
+    z = z or embedding_graph(op, x, model.network)
+    z = op("Add", z, op.sum(op("Sub", x, x), 1, keep=True))
     op("Gather", z, np.arange(width), axis=1, out=["embedding"])
     centre = op("Gather", z, np.array([width]), axis=1)
     if model.average:
@@ -366,7 +367,8 @@ def regressor_graph(
     middle = shifted if scale.log else centre
     moved = 0.0 if scale.log else op("Sub", predicted, held)
     op("Squeeze", predicted, np.array([1]), out=["prediction"])
-    inputs = op("Concat", x, centre, op("Mul", centre, centre), axis=1)
+    features = [x] if intervals.reads_features else []
+    inputs = op("Concat", *features, centre, op("Mul", centre, centre), axis=1)
     logs = op("MatMul", inputs, intervals.weights[:, None])
     spreads = op("Exp", clipped(logs, intervals.limits[:1], intervals.limits[1:]))
     if trust := _trust(start, novelty):

@@ -172,7 +172,12 @@ class Intervals:
     shares: Array
     n_effective: Array
 
-    def spreads(self, features: Array, predicted: Array) -> Array:
+    @property
+    def reads_features(self) -> bool:
+        return len(self.weights) > 2
+
+    def spreads(self, features: Any, predicted: Array) -> Array:
+        features = features if self.reads_features else np.zeros((len(predicted), 0))
         return np.exp(np.clip(_inputs(features, predicted) @ self.weights, *self.limits))
 
     def quantiles(self, coverage: float) -> Array:

@@ -110,6 +110,8 @@ class Report:
     members : dict of columns, or None
         For an average, what each member is, its weight, its loss on left-out rows, and whether
         it is certified. The other tables are of the first, which gives the embedding.
+    lifts : dict of columns, or None
+        For a model of series, what it looks for, and with what weights.
     plan : object or None
         The estimator's ``plan_``, if it has one.
     wilks_lambda : float
@@ -127,6 +129,7 @@ class Report:
     columns: Table | None = None
     plan: Plan | None = None
     members: Table | None = None
+    lifts: Table | None = None
 
     def _notes(self) -> list[str]:
         return [repr(self.plan), self.note] if self.plan else [self.note]
@@ -140,6 +143,8 @@ class Report:
         if self.structure:
             heading = "Structure coefficients: each feature's correlation with the axes"
             sections.append((heading, self.structure, MOST_NAMED, 1 + PRINTED_AXES))
+        if self.lifts:
+            sections.insert(0, ("What the model looks for", self.lifts, PRINTED_ROWS, 3))
         if self.members:
             heading = "Predictions are an average of these members"
             sections.append((heading, self.members, PRINTED_ROWS, len(self.members)))

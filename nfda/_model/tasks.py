@@ -157,6 +157,7 @@ class Regression:
 
     scale: Scale
     n_components: int
+    spread_by_features: bool = True  # or else an interval's width depends on the prediction alone
 
     def targets(self, data: Data) -> NumberTargets:
         return number_targets(data.summary)
@@ -176,6 +177,7 @@ class Regression:
         if recovered.gates is not None:
             plan = replace(plan, n_gates=recovered.gates.shape[1])
         statistics = describe(problem.summary, embedded, axes, products[:, :-1])
+        held = held if self.spread_by_features else replace(held, features=held.features[:, :0])
         scale = self.scale.calibrated(held)
         if scale.log:
             scope = f"{certificate.scope} Here y stands for log(y + {scale.log.offset:g})."

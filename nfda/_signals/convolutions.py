@@ -7,7 +7,7 @@ __all__ = ['pooled', 'pooled_neurons', 'Convolution', 'spread_over', 'gated_sums
 
 # %% ../../nbs/engine/signals/convolutions.ipynb #6545340b
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from .._numerics.chunks import Array, Matrix, dense, squared_norms
 from .._numerics.compute import HOST, Compute, Placed, beside, cast_to, namespace, rectified
 from .._ridge.embeddings import neuron_pair
 from .inputs import InputShape, Signals, read_images, read_series
+from .squares import Squares
 from .windows import Preprocessor, Window, responses
 
 # %% ../../nbs/engine/signals/convolutions.ipynb #1d62b461
@@ -50,6 +51,9 @@ class Convolution:
     @property
     def gates(self) -> Array:
         return self.filters
+
+    def only(self, outputs: slice) -> Self:
+        return replace(self, weights=self.weights[..., outputs], offsets=self.offsets[:, outputs])
 
     def __call__(self, maps: Placed) -> Placed:
         pooling = self.window.pooling(maps.shape[2:])
@@ -96,6 +100,9 @@ class RayConvolution:
         filters = np.hstack([paired, self.gates])
         return Convolution(self.window, filters, np.concatenate(weights), self.offsets)
 
+    def only(self, outputs: slice) -> Self:
+        return replace(self, weights=self.weights[..., outputs], offsets=self.offsets[:, outputs])
+
     @cached_property
     def _lifted_weights(self) -> Array:
         return np.einsum("prm,pmsl->psrl", self.mixes, self.weights, order="C")
@@ -120,7 +127,7 @@ class RayConvolution:
         return out
 
 # %% ../../nbs/engine/signals/convolutions.ipynb #e13dd20b
-@saved_as("PatchNetwork", "front banks", frame="input_shape")
+@saved_as("PatchNetwork", "front banks lifts", frame="input_shape")
 @dataclass(frozen=True, eq=False, repr=False)
 class PatchNetwork:
     """A convolutional network. Call it on series or images, laid out as for ``fit``.
@@ -128,12 +135,14 @@ class PatchNetwork:
     The channels are standardised by ``front.basis``, and an image then passes through
     ``front.stem``. The output is the sum over ``banks``. Each has a ``window``; ``filters``, with
     a column for each neuron and the biases last; ``weights`` of shape (neurons, regions, outputs)
-    on the pooled neurons; and ``offsets``.
+    on the pooled neurons; and ``offsets``. The neurons are ReLUs, except in the bank of the lift
+    "squares". A window whose ``view`` is set reads the series' changes or its spectrum.
     """
 
     input_shape: InputShape  # of the training rows
     front: Preprocessor
-    banks: list[Convolution | RayConvolution]
+    banks: list[Convolution | RayConvolution | Squares]
+    lifts: dict[str, float] = field(default_factory=lambda: {"shapes": 1.0})  # with their weights
 
     @property
     def n_outputs(self) -> int:
@@ -148,11 +157,24 @@ class PatchNetwork:
     def plain(self) -> "PatchNetwork":
         return replace(self, banks=[bank.plain for bank in self.banks])
 
+    def only(self, outputs: slice) -> "PatchNetwork":
+        return replace(self, banks=[bank.only(outputs) for bank in self.banks])
+
+    def _read_series(self, X: Any) -> Signals:
+        signals = read_series(X, max(bank.window.size[1] for bank in self.banks), self.input_shape)
+        length = self.input_shape.shape[1]
+        if "samples" in self.lifts and np.any(signals.lengths != length):
+            raise ValueError(
+                f"This model has a weight for each of {length} moments, so every series must have "
+                "that length. For any length, fit with lifts='shapes'."
+            )
+        return signals
+
     def read(self, X: Any) -> Signals:
         if isinstance(X, Signals):
             return X
         if self.input_shape.is_series:
-            return read_series(X, self.banks[0].window.size[1], self.input_shape)
+            return self._read_series(X)
         return read_images(X, self.input_shape.shape)
 
     def __call__(self, X: Any, compute: Compute = HOST) -> Array:

@@ -6,7 +6,7 @@
 __all__ = ['IMAGE_PATCH_SIZE', 'SignalData', 'PatchFDA', 'SeriesFDA', 'ImageFDA']
 
 # %% ../../nbs/engine/signals/estimators.ipynb #eec15907
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, cast
@@ -25,23 +25,25 @@ from nfda._core.checks import (
     seed_of,
 )
 from .._core.rows import ArrayRows
-from .._core.summary import ColumnSummary, summarise
+from .._core.summary import ColumnSummary
 from .._estimator.base import Penalised
-from .._estimator.novelty import View, novelty_of
+from .._estimator.novelty import novelty_of
 from .._estimator.readers import Reader
 from .._model.certificate import Certificate
 from .._model.decisions import Costs
 from .._model.records import NetworkModel
+from .._model.report import Report
 from .._model.tasks import Classification
-from .._novelty.overshoot import FAR, Overshoot
-from .._numerics.chunks import dense
+from .._novelty.overshoot import Overshoot
 from .._numerics.compute import compute_for, device_of
 from .._ridge.fit import Data, Options, fit_network
-from .chooser import PatchChooser, PatchSettings
+from .._ridge.scores import class_targets
+from .chooser import PatchSettings
 from .convolutions import PatchNetwork
 from .inputs import InputShape, Signals, is_nested, read_images, read_series
-from .measures import FAR_MEASURES, N_LEVELS, measures, with_least_units
 from .reader import SignalReader
+from .recipes import PatchChooser
+from .series import SeriesReading, far_measures, measured_view, series_settings
 
 # %% ../../nbs/engine/signals/estimators.ipynb #5bf1c16d
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +63,9 @@ class PatchFDA(Penalised[NetworkModel]):
         check_number("n_gates", self.n_gates, 1, integer=True, also=["auto"])
         check_number("max_rank", self.max_rank, 0, integer=True, also=["auto", None])
 
+    def _patch_settings(self, patch_size: int, seed: int) -> PatchSettings:
+        return PatchSettings(patch_size, self.n_gates, self.max_rank, seed)
+
     def _checked(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> Data:
         signals, patch_size = self._read(X)
         rows = super()._checked(signals.X, y, sample_weight, groups).rows
@@ -75,9 +80,7 @@ class PatchFDA(Penalised[NetworkModel]):
         if not isinstance(data, SignalData):
             raise ValueError(f"{type(self).__name__} reads signals, and not an encoded table.")
         seed = seed_of(self.random_state)
-        chooser = PatchChooser(
-            data.input_shape, PatchSettings(data.patch_size, self.n_gates, self.max_rank, seed)
-        )
+        chooser = PatchChooser(data.input_shape, self._patch_settings(data.patch_size, seed))
         classes = data.rows.classes
         task = Classification(resolve_components(self.n_components, len(classes)), self.priors)
         compute = compute_for(data.device if self.device is None else self.device, None)
@@ -87,21 +90,11 @@ class PatchFDA(Penalised[NetworkModel]):
         self._fitted = self._for_every_label(replace(model, statistics=statistics), classes)
 
     def _far(self, summary: ColumnSummary) -> Overshoot | None:
-        n_channels = cast(PatchNetwork, self._model.embedding).front.basis.rank
-        far = super()._far(summary.of_columns(slice(N_LEVELS * n_channels)))
-        return far and replace(far, scale=far.scale * FAR / FAR_MEASURES)
+        return far_measures(summary, cast(PatchNetwork, self._model.embedding).front.basis)
 
     def _measure_novelty(self, data: Data) -> None:
-        input_shape = cast(SignalData, data).input_shape
-        basis = cast(PatchNetwork, self._model.embedding).front.basis
-        rows = cast(ArrayRows, data.rows)
-        seen = copy(rows)
-        seen.X = measures(Signals(dense(rows.X), input_shape), basis)
-        seen.shape = seen.X.shape
-        levels = np.arange(seen.shape[1]) < N_LEVELS * basis.rank
-        summary = with_least_units(summarise(seen), levels)
-        view = View(seen, summary, lambda X: Signals(dense(X), input_shape), (levels, ~levels))
-        self._novelty = novelty_of(self, data, view)
+        network = cast(PatchNetwork, self._model.embedding)
+        self._novelty = novelty_of(self, data, measured_view(cast(ArrayRows, data.rows), network))
 
     @property
     def _reader(self) -> Reader:
@@ -122,21 +115,27 @@ class PatchFDA(Penalised[NetworkModel]):
         return tags
 
 # %% ../../nbs/engine/signals/estimators.ipynb #5757ccb9
-class SeriesFDA(PatchFDA):
+class SeriesFDA(SeriesReading, PatchFDA):
     """A convolutional network that separates classes of series, found without backpropagation.
 
-    It looks for shapes at many scales, wherever they occur. X is (n, length), (n, channels,
-    length), or a list of series that may differ in length. A recording may be a data frame, whose
-    channels are matched by name. Each channel is standardised as a whole; the series are not
-    normalised one by one.
+    It looks for shapes at many scales, for rhythms, for how the channels vary together, and for
+    responses at a fixed time. Left-out rows decide which of these it uses, and ``summary()`` says.
+
+    X is (n, length), (n, channels, length), a list of series that may differ in length, or MNE's
+    ``Epochs``. A recording may be a data frame, whose channels are matched by name. Each channel is
+    standardised as a whole; the series are not normalised one by one.
 
     Parameters
     ----------
+    lifts : "auto", str or list of str, default="auto"
+        What to look for, among "shapes", "changes", "timing", "spectrum", "squares" and "samples".
+        Those named get equal weights. "auto" chooses them, unless ``n_gates`` or ``max_rank`` is
+        set: it is then "shapes", which ignores when things happen, and is the quickest gated lift.
     patch_size : int, default=7
         The taps of a filter. They are spread ever wider, until a patch spans a typical series.
     n_gates : int or "auto", default="auto"
-        Random gates in all. "auto" is 512, or 1,024 for several channels. More are slower, and
-        usually a little more accurate.
+        Random gates for "shapes"; the other gated lifts have up to half as many each. "auto" is
+        512, or 1,024 for several channels. More are slower, and usually a little more accurate.
     max_rank : int, "auto" or None, default="auto"
         The leading directions of a patch that each gate multiplies, beside a constant. "auto" is
         3. With None the certificate covers every filter that has one of the gates' patterns.
@@ -161,8 +160,18 @@ class SeriesFDA(PatchFDA):
 
     Attributes
     ----------
+    lifts_ : dict
+        The lifts that are used, with their weights.
+    patterns_ : ndarray of shape (n_patterns, n_channels)
+        Forward patterns of the sources in which the classes differ most, the strongest first. Each
+        says how strongly its source shows in each channel, and has length 1. They come from the
+        training rows and their labels, so no seed affects them.
+    pattern_kind_ : {"power", "evoked"}
+        Whether those sources differ in their power, or in their mean course over time.
+    channel_names_ : ndarray of shape (n_channels,)
+        If X had any.
     network_ : object
-        The ordinary convolutional network. ``transform`` computes the same function.
+        The convolutional network. ``transform`` computes the same function.
     certificate_ : Certificate
     beta_ : float
     beta_curve_ : ndarray of shape (2, n_betas)
@@ -184,6 +193,7 @@ class SeriesFDA(PatchFDA):
     def __init__(
         self,
         *,
+        lifts: str | Sequence[str] = "auto",
         patch_size: int = 7,
         n_gates: int | str = "auto",
         max_rank: int | str | None = "auto",
@@ -196,6 +206,7 @@ class SeriesFDA(PatchFDA):
         random_state: Seed = None,
         verbose: bool | str = "auto",
     ) -> None:
+        self.lifts = lifts
         self.patch_size = patch_size
         self.n_gates = n_gates
         self.max_rank = max_rank
@@ -211,6 +222,16 @@ class SeriesFDA(PatchFDA):
     def _read(self, X: Any) -> tuple[Signals, int]:
         check_number("patch_size", self.patch_size, 1, integer=True)
         return read_series(X, self.patch_size), int(self.patch_size)
+
+    def _patch_settings(self, patch_size: int, seed: int) -> PatchSettings:
+        return series_settings(self, seed)
+
+    def _measure_novelty(self, data: Data) -> None:
+        super()._measure_novelty(data)
+        self._find_patterns(data, class_targets(data.summary))
+
+    def summary(self, feature_names: ArrayLike | None = None) -> Report:
+        return self._with_lifts(super().summary(feature_names))
 
 # %% ../../nbs/engine/signals/estimators.ipynb #0e8693d1
 IMAGE_PATCH_SIZE = 5  # pixels: enough for an edge or a stroke

@@ -88,8 +88,27 @@ def _cells(column: Any) -> Any:
     return column
 
 
+def _is_epochs(X: object) -> bool:
+    return hasattr(X, "ch_names") and hasattr(X, "events")
+
+
+def _from_epochs(epochs: Any, known: Names) -> tuple[Array, Names]:
+    """MNE's. A stimulus channel holds the label itself, so it is left out, as bad ones are."""
+    kinds = zip(epochs.ch_names, epochs.get_channel_types(), strict=True)
+    names = tuple(
+        name for name, kind in kinds if kind != "stim" and name not in epochs.info["bads"]
+    )
+    picks, names = _in_order(list(names), names, known)
+    return epochs.get_data(picks=picks, verbose=False), names
+
+
 def unpacked_series(X: Any, known: Names = (), n_channels: int | None = None) -> tuple[Any, Names]:
     """A list of recordings with time last, unless X is one array; and their channels' names."""
+    if _is_epochs(X):
+        return _from_epochs(X, known)
+    if isinstance(X, list) and X and all(map(_is_epochs, X)):  # as scikit-learn splits them
+        known = _from_epochs(X[0], known)[1]
+        return np.concatenate([_from_epochs(each, known)[0] for each in X]), known
     if is_nested(X):
         frame = nw.from_native(X, eager_only=True)
         columns = [_cells(column.to_native()) for column in frame.iter_columns()]

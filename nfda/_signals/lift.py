@@ -6,6 +6,7 @@
 __all__ = ['Bank', 'PatchLift']
 
 # %% ../../nbs/engine/signals/lift.ipynb #2bc7772c
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from math import prod
@@ -30,6 +31,8 @@ from nfda._signals.convolutions import (
     spread_over,
 )
 from .inputs import InputShape, Signals
+from .samples import SampleBank
+from .squares import SquareBank
 from .windows import Preprocessor, Window, responses
 
 # %% ../../nbs/engine/signals/lift.ipynb #bc973b29
@@ -107,7 +110,7 @@ _noting = Lock()  # batches are lifted side by side
 class PatchLift:
     input_shape: InputShape
     front: Preprocessor
-    banks: list[Bank]
+    banks: Sequence[Any]  # all of one kind: `Bank`, `SquareBank` or `SampleBank`
     scale: Array | float = 1.0  # on the features, which sets their say under the penalty
     known: dict[int, Array] = field(default_factory=dict)  # unscaled, by a row's hash
     seen: list[Margins] = field(default_factory=list)  # for each bank, of all rows lifted so far
@@ -134,7 +137,7 @@ class PatchLift:
     @property
     def gate_of_feature(self) -> Array:
         """The gate of each feature."""
-        widths = [prod(bank.shape[1:]) for bank in self.banks for _ in bank.gates.T]
+        widths = [prod(bank.shape[1:]) for bank in self.banks for _ in range(bank.shape[0])]
         return np.arange(self.n_gates).repeat(widths)
 
     def by_bank(self, values: Array) -> list[Array]:
@@ -174,12 +177,24 @@ class PatchLift:
         """Whose outputs are `(lifted - mean) @ W`, on every row that has been lifted."""
         weights = self.by_bank((W.T * self.scale).T)
         margins = self.seen or repeat(None)
-        banks = map(Bank.recovered, self.banks, weights, self.by_bank(mean / self.scale), margins)
-        return PatchNetwork(self.input_shape, self.front, list(banks))
+        parts = zip(self.banks, weights, self.by_bank(mean / self.scale), margins, strict=False)
+        banks = [bank.recovered(*own) for bank, *own in parts]
+        return PatchNetwork(self.input_shape, self.front, banks)
 
     @property
     def family(self) -> str:
         first = self.banks[0]
+        if isinstance(first, SquareBank):
+            return (
+                f"all networks of squared filters on {first.whitener.shape[1]} directions of a "
+                "patch, averaged over time. They stand on a fixed layer (whitening, and a root of "
+                "each recording's covariance), which is not certified"
+            )
+        if isinstance(first, SampleBank):
+            return (
+                f"all linear maps of {first.shape[1]} moments of each channel. They stand on a fixed "
+                "layer that clips the samples, which is not certified"
+            )
         down, across = first.window.regions
         regions = "all positions" if down * across == 1 else f"{down} by {across} regions"
         family = f"convolutional ReLU networks with these windows, averaged over {regions}, "
@@ -195,6 +210,8 @@ class PatchLift:
                 rank = self.rank
                 kept = f"a bias and the patch's {rank} leading directions" if rank else "a bias"
                 family += f", where the weighted filters of each pattern add up to {kept} alone"
+        if view := first.window.view:
+            family += f". They read the series' {view}, a fixed layer that is not certified"
         if stem := self.front.stem:
             family += (
                 f". They stand on a fixed layer ({stem.filters.shape[1]} filters, a ReLU, a local "

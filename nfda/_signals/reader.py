@@ -8,7 +8,7 @@ __all__ = ['evidence', 'SignalReader']
 # %% ../../nbs/engine/signals/reader.ipynb #bf09c715
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -24,6 +24,7 @@ from .convolutions import Convolution, PatchNetwork
 from .inputs import Signals, is_nested
 from .measures import measures
 from .onnx_graph import patch_graph
+from .squares import Squares
 from .windows import Window, responses, triangles
 
 # %% ../../nbs/engine/signals/reader.ipynb #f7b8a41b
@@ -47,6 +48,8 @@ def _of_bank(bank: Convolution, maps: Array, towards: Array) -> Array:
         hidden = rectified(inputs).reshape(len(inputs), n_rows, -1).swapaxes(0, 1)
         by_region = by_region + weights[:, :, part] @ hidden
     by_position = np.sum(by_region * window.pooling(maps.shape[2:]), axis=1)
+    if window.view == "spectrum":  # a rhythm has no place in time
+        return by_position.sum(axis=1)[:, None, None] * np.full(extent, 1 / extent[1])
     grid = by_position.reshape(n_rows, *window.positions(maps.shape[2:]))
     return _spread(_spread(grid, window, 1, extent[1]).mT, window, 0, extent[0]).mT
 
@@ -62,6 +65,10 @@ def evidence(network: PatchNetwork, signals: Signals, towards: Array) -> list[Ar
         maps = network.front.maps(grid)
         out = np.zeros(grid.shape)
         for bank in banks:
+            if isinstance(bank, Squares):
+                parts = bank.parts(maps, towards[batch])
+                out[columns, :, 0] += _spread(parts, bank.window, 1, maps.shape[3])
+                continue
             own = _of_bank(bank, maps, towards[batch])
             if stem := network.front.stem:
                 down, across = map(triangles, input_shape.shape, stem.cells)
@@ -99,9 +106,10 @@ class SignalReader(Reader):
 
     def attributions(self, model: Model, X: Any, baseline: Any, classes: Array, target: Any) -> Any:
         signals = self.features(X)
-        Z = self.network(signals)
+        network = cast(PatchNetwork, model.explained)
+        Z = network(signals)
         towards = model.slopes(Z, 0 * Z[:1], classes, target)
-        found = evidence(self.network, signals, towards)
+        found = evidence(network, signals, towards)
         if baseline is None:
             return found if signals.input_shape.ragged else np.array(found)
         origin = self.features(baseline)
@@ -109,7 +117,7 @@ class SignalReader(Reader):
             raise ValueError(
                 "baseline must be one row like X[:1], and all rows of X of its length."
             )
-        return np.subtract(found, evidence(self.network, origin[np.zeros(len(Z), int)], towards))
+        return np.subtract(found, evidence(network, origin[np.zeros(len(Z), int)], towards))
 
     def graph(self, dtype: DTypeLike, precision: DTypeLike, outputs: Sequence[str]) -> GraphStart:
         return patch_graph(self.network, dtype)

@@ -57,7 +57,7 @@ def with_relevance(columns: Table, relevance: Array) -> Table:
     return Table(others, relevance=relevance, note=columns["note"])
 
 
-def number_report(model: NumberModel, names: Array) -> Report:
+def number_report(name: str, model: NumberModel, names: Array) -> Report:
     """With the slices of y for its classes."""
     statistics = model.statistics
     scale = model.scale
@@ -70,7 +70,7 @@ def number_report(model: NumberModel, names: Array) -> Report:
         {name: each for name, each in found.classes.items() if name not in ("class", "prior")}
     )
     title = (
-        f"TabularFDARegressor: {len(names):,} features; on left-out rows, root mean square error "
+        f"{name}: {len(names):,} features; on left-out rows, root mean square error "
         f"{root:.4g} and R² {1 - error:.3f}{' for log y' if scale.log else ''}"
     )
     note = "The left-out rows also chose the features and beta. The other figures are of the "
