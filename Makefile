@@ -48,7 +48,7 @@ docs: $(VENV)/.dev
 benchmarks: $(VENV)/.dev
 	$(VENV)/bin/python -m pip install -q -e ".[benchmarks]"
 	for name in tabarena tabular frames shortfall large interactions wild groups new_rows text mnist compact genes \
-	    regression decisions series spectra images scaling cluster heuristics; do \
+	    regression decisions series archive eeg spectra images scaling cluster heuristics; do \
 	  $(VENV)/bin/python benchmarks/$$name.py --write || exit 1; done
 	$(MAKE) export
 

@@ -36,6 +36,7 @@ website:
           - nbs/guides/which_inputs_matter.ipynb
           - nbs/guides/text_intents.ipynb
           - nbs/guides/signals.ipynb
+          - nbs/guides/eeg.ipynb
           - nbs/guides/small_network.ipynb
           - nbs/guides/streams_and_dask.ipynb
           - nbs/guides/from_scikit_learn.ipynb
@@ -43,6 +44,8 @@ website:
         contents:
           - docs/benchmarks.md
           - docs/limits.md
+          - docs/ensemble.md
+          - docs/new_rows.md
           - docs/inputs.md
           - docs/scale.md
           - docs/saving.md

@@ -50,12 +50,12 @@ def attributions(
     what. For a new subject, a later date or a far row, these are the odds before they fade towards
     the priors.
 
-    For a `TabularFDARegressor` they are in y's units, and sum to the change in the prediction,
+    For a regressor they are in y's units, and sum to the change in the prediction,
     before that is held to y's range.
 
-    For a `SeriesFDA` or an `ImageFDA`, each patch's exact part of the log odds is spread over the
-    points that it spans. The result is laid out as X is, and the default baseline is the mean of
-    the embedded training rows.
+    For series and images, each patch's exact part of the log odds is spread over the points that
+    it spans, and what the spectrum adds is spread over all time. The result is laid out as X is,
+    and the default baseline is the mean of the embedded training rows.
 
     Parameters
     ----------

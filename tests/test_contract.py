@@ -15,6 +15,7 @@ from nfda import (
     CompactFDA,
     NeuralFDA,
     SeriesFDA,
+    SeriesFDARegressor,
     TabularFDA,
     TabularFDARegressor,
     fisher_ratio,
@@ -26,10 +27,12 @@ VARIANTS = [
     CompactFDA("square", weight_decay=0.01, random_state=0),
 ]
 FOR_TABLES = [ColumnEncoder(), TabularFDA(random_state=0), TabularFDARegressor(random_state=0)]
-SERIES = SeriesFDA(patch_size=2, n_gates=30, random_state=0)  # the checks have very few columns
+SERIES = [  # the checks have very few columns
+    kind(patch_size=2, n_gates=30, random_state=0) for kind in (SeriesFDA, SeriesFDARegressor)
+]
 
 
-@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS, *FOR_TABLES, SERIES])
+@estimator_checks.parametrize_with_checks([*ESTIMATORS.values(), *VARIANTS, *FOR_TABLES, *SERIES])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -46,7 +49,7 @@ def test_estimator_checks(estimator, check):
         "check_global_output_transform_pandas",
     ],
 )
-@pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES, SERIES], ids=repr)
+@pytest.mark.parametrize("model", [*ESTIMATORS.values(), *FOR_TABLES, *SERIES], ids=repr)
 def test_checks_that_are_not_run_by_default(model, name):
     if model in FOR_TABLES and name == "check_dataframe_column_names_consistency":
         pytest.skip("They match reordered columns by name; test_columns.py has the refusals.")

@@ -15,11 +15,20 @@ from sklearn.base import clone
 from test_signals import every, example
 
 import nfda
-from nfda import FisherLDA, NeuralFDA, SparseLDA, TabularFDA, TabularFDARegressor
+from nfda import (
+    FisherLDA,
+    NeuralFDA,
+    SeriesFDA,
+    SeriesFDARegressor,
+    SparseLDA,
+    TabularFDA,
+    TabularFDARegressor,
+)
 from nfda._network import descent
 from nfda._numerics import budgets
 from nfda._numerics import compute as _compute
 from nfda._ridge.products import Factors
+from nfda._signals.recipes import LIFTS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 PRETEND = array_api_strict.Device("device1")
@@ -93,6 +102,15 @@ def test_a_device_trains_the_folds(kind, device, monkeypatch):
     here = kind(random_state=0).fit(X, y)
     output = "predict_proba" if kind is TabularFDA else "predict"
     assert np.abs(getattr(there, output)(X + 0.1) - getattr(here, output)(X + 0.1)).mean() < 0.01
+
+
+@pytest.mark.parametrize("kind", [SeriesFDA, SeriesFDARegressor])
+def test_a_device_has_every_lift(kind, device):
+    _, X, y = example("channels")
+    model = kind(lifts=list(LIFTS), n_gates=48, random_state=0)
+    there = clone(model).set_params(device=device).fit(X, y)
+    assert there.plan_.device == str(device)
+    assert_close(there.transform(X), model.fit(X, y).transform(X), 1e-5)
 
 
 @every

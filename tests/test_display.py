@@ -20,6 +20,7 @@ MODELS = [
     nfda.ColumnEncoder(),
     nfda.TabularFDA(),
     nfda.TabularFDARegressor(),
+    nfda.SeriesFDARegressor(patch_size=2, n_gates=20),
     nfda.SeriesFDA(n_gates=20),
     nfda.ImageFDA(image_shape=(6, 6), n_gates=20),
 ]

@@ -23,6 +23,10 @@ OUTPUTS = {
     "logarithm": lambda model: np.c_[
         model.predict(EXPECTED["counts"]), model.predict_interval(EXPECTED["counts"])
     ],
+    "average": lambda model: model.predict_proba(EXPECTED["plain rows"]),
+    "average_numbers": lambda model: model.predict_interval(EXPECTED["plain rows"]),
+    "lifts": lambda model: model.predict_proba(EXPECTED["trials"]),
+    "series_numbers": lambda model: model.predict_interval(EXPECTED["trials"]),
     "forecast": lambda model: model.predict_interval(pd.read_csv(FORMAT_5 / "later.csv")),
 }
 

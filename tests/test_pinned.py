@@ -69,7 +69,7 @@ CASES = {  # the estimator, the shape of its data, and the number of batches (0 
     # With less decay, the processor's rounding decides which local optimum the search finds.
     "compact": (CompactFDA(weight_decay=0.1, random_state=0), "small", 0),
     "compact_square": (CompactFDA("square", random_state=0), "small", 0),
-    "series": (SeriesFDA(random_state=0), "signal", 0),
+    "series": (SeriesFDA(lifts="shapes", random_state=0), "signal", 0),
     "image": (ImageFDA(image_shape=(6, 7), random_state=0), "signal", 0),
     "tabular": (TabularFDA(ensemble=False, random_state=0), "table", 0),
     "tabular_sparse": (TabularFDA(SparseLDA(max_features=3)), "table", 0),
@@ -121,6 +121,8 @@ def outputs(name):
     if not n_batches:
         model.fit(X[:n], y[:n], weights, groups)
     found = {key: getattr(model, key, None) for key in ATTRIBUTES}
+    if isinstance(model, SeriesFDA):
+        del found["patterns_"]  # test_lifts.py checks them against known sources
     found["embedding"] = model.transform(X[n:])
     if is_regressor(model):
         found["prediction"] = model.predict(X[n:])

@@ -97,9 +97,15 @@ def numbers() -> list[str]:
     ]
 
 
+def eeg(model: str) -> str:
+    scores = table("eeg")
+    hands, p300 = (scores[task][model][0] for task in ("left or right hand, %", "P300, AUC in %"))
+    return f"{hands:g}%; {p300 / 100:.2f}"
+
+
 def signals() -> list[list[str]]:
     ucr, spectra, images = (
-        table("series")["ten UCR sets"],
+        table("archive")["29 UCR sets"],
         table("spectra")["mean"],
         table("images"),
     )
@@ -109,7 +115,16 @@ def signals() -> list[list[str]]:
         for m in ("ImageFDA", "MLP", "small CNN")
     )
     return [
-        ["Ten UCR series", f"`SeriesFDA`: {series}", f"MiniRocket: {rocket}"],
+        [
+            "29 UCR series",
+            f"`SeriesFDA`: {series}",
+            f"MiniRocket: {rocket}; HIVE-COTE 2, as published: {result(*ucr['HIVE-COTE 2'])}",
+        ],
+        [
+            "[EEG](docs/benchmarks.md#eeg): left or right hand; a P300's AUC",
+            f"`SeriesFDA`: {eeg('SeriesFDA')}",
+            f"pyRiemann, with a recipe for each: {eeg('pyRiemann')}",
+        ],
         [
             "Six sets of spectra",
             "; ".join(f"`{m}`: {result(spectra[m][0])}" for m in ("SeriesFDA", "FisherLDA")),

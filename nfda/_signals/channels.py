@@ -19,7 +19,7 @@ from .._numerics.thresholds import NEGLIGIBLE
 from .._ridge.problem import Targets
 from .chooser import WINDOW_CHANNELS
 from .inputs import InputShape, Signals
-from .samples import CLIP
+from .samples import CLIP, n_moments
 from .squares import square_bank
 from .windows import Preprocessor, Window, triangles
 
@@ -85,7 +85,10 @@ def patterns_of(
     differences = np.hstack(list(bank.forms(powers)))
     kind = "power"
     if not input_shape.ragged:
-        whitened = (np.tensordot(each.clip(-CLIP, CLIP), bank.whitener, (0, 0)) for each in maps)
+        length = input_shape.shape[1]
+        pooling = triangles(length, n_moments(front.basis.rank, length))
+        smooth = (each.clip(-CLIP, CLIP) @ pooling.T for each in maps)
+        whitened = (np.tensordot(each, bank.whitener, (0, 0)) for each in smooth)
         courses = [each.reshape(len(each), -1) for each in whitened]
         evoked, its_agreement = _by_halves(courses, scores, weights)
         if its_agreement > agreement:

@@ -165,8 +165,8 @@ class PatchNetwork:
         length = self.input_shape.shape[1]
         if "samples" in self.lifts and np.any(signals.lengths != length):
             raise ValueError(
-                f"This model has a weight for each of {length} moments, so every series must have "
-                "that length. For any length, fit with lifts='shapes'."
+                f"This model has a weight for each moment of series of length {length}, so "
+                "every series must have that length. For any length, fit with lifts='shapes'."
             )
         return signals
 

@@ -226,8 +226,8 @@ class SeriesFDA(SeriesReading, PatchFDA):
     def _patch_settings(self, patch_size: int, seed: int) -> PatchSettings:
         return series_settings(self, seed)
 
-    def _measure_novelty(self, data: Data) -> None:
-        super()._measure_novelty(data)
+    def _fit(self, data: Data) -> None:
+        super()._fit(data)
         self._find_patterns(data, class_targets(data.summary))
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:

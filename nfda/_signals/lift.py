@@ -85,12 +85,12 @@ class Bank:
 
     def recovered(
         self, W: Array, mean: Array, margins: Margins | None
-    ) -> Convolution | RayConvolution:
+    ) -> list[Convolution | RayConvolution]:
         """Whose outputs are `(features - mean) @ W`."""
         W = W.reshape(*self.shape, -1)
         offsets = -np.einsum("psr,psrl->sl", mean.reshape(self.shape), W)
         if self.directions is None or margins is None:
-            return Convolution(self.window, self.gates, W[:, :, 0], offsets)
+            return [Convolution(self.window, self.gates, W[:, :, 0], offsets)]
         gates = self.steep_gates(margins)
         n_gates, n_regions, width = self.shape
         # In these units the directions together never exceed the constant, which keeps steps short.
@@ -100,7 +100,8 @@ class Bank:
             (W * units[:, None]).swapaxes(1, 2).reshape(n_gates, width, -1)
         )
         weights = weights.reshape(n_gates, -1, n_regions, W.shape[3])
-        return RayConvolution(self.window, gates, self.directions / units, mixes, weights, offsets)
+        directions = self.directions / units
+        return [RayConvolution(self.window, gates, directions, mixes, weights, offsets)]
 
 # %% ../../nbs/engine/signals/lift.ipynb #ae3833bf
 _noting = Lock()  # batches are lifted side by side
@@ -178,7 +179,7 @@ class PatchLift:
         weights = self.by_bank((W.T * self.scale).T)
         margins = self.seen or repeat(None)
         parts = zip(self.banks, weights, self.by_bank(mean / self.scale), margins, strict=False)
-        banks = [bank.recovered(*own) for bank, *own in parts]
+        banks = [each for bank, *own in parts for each in bank.recovered(*own)]
         return PatchNetwork(self.input_shape, self.front, banks)
 
     @property
@@ -192,8 +193,8 @@ class PatchLift:
             )
         if isinstance(first, SampleBank):
             return (
-                f"all linear maps of {first.shape[1]} moments of each channel. They stand on a fixed "
-                "layer that clips the samples, which is not certified"
+                f"all linear maps of {first.shape[1]} moments of each channel. They stand on a "
+                "fixed layer that clips the samples, which is not certified"
             )
         down, across = first.window.regions
         regions = "all positions" if down * across == 1 else f"{down} by {across} regions"

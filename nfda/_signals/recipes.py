@@ -33,7 +33,7 @@ from .chooser import GATINGS, PatchSettings, channel_basis, patch_lift, recovera
 from .convolutions import PatchNetwork
 from .inputs import InputShape
 from .lift import PatchLift
-from .samples import sample_banks
+from .samples import sample_bank
 from .squares import square_bank
 from .windows import Preprocessor
 
@@ -91,7 +91,7 @@ class MixedLift:
         listed = (f"For {name}: {each}" for name, each in zip(self.parts, families, strict=True))
         return f"sums of one network from each of these families. {'. '.join(listed)}"
 
-# %% ../../nbs/engine/signals/recipes.ipynb #cae182cd
+# %% ../../nbs/engine/signals/recipes.ipynb #b8529b1b
 FOR_ONE_CHANNEL = {"shapes": 0.4, "changes": 0.2, "timing": 0.2, "spectrum": 0.2}
 FOR_CHANNELS = {"shapes": 0.5, "timing": 0.5}
 SPECIAL = [{"shapes": 1.0}, {"timing": 0.5, "samples": 0.5}, {"samples": 1.0}, {"squares": 1.0}]
@@ -127,11 +127,9 @@ def _best_recipe(
     def cost(recipe: dict[str, float]) -> float:
         kernel = sum(weight * kernels[name] for name, weight in recipe.items())
         curve = cast(Array, leave_one_out_penalty(DualRidge(kernel, pilot, targets)).curve)
-        usual = recipe is recipes[0] or (several and not recipe.keys() & GATINGS.keys())
-        return (
-            np.log(curve[1].min() + NEGLIGIBLE)
-            + (not usual) * SPECIAL_LEAD / len(pilot.codes) ** 0.5
-        )
+        special = not (several or recipe.keys() <= GATINGS.keys())
+        lead = SPECIAL_LEAD / len(pilot.codes) ** 0.5 * special
+        return float(np.log(curve[1].min() + NEGLIGIBLE) + lead)
 
     return min(recipes, key=cost) if len(recipes) > 1 else recipes[0]
 
@@ -156,7 +154,7 @@ class PatchChooser:
                 bank = square_bank(maps, pilot.weights, settings.patch_size)
                 parts["squares"] = PatchLift(shape, front, [bank])
             if "samples" in names:
-                parts["samples"] = PatchLift(shape, front, sample_banks(maps))
+                parts["samples"] = PatchLift(shape, front, [sample_bank(maps, pilot.weights)])
         for name in names & GATINGS.keys():
             parts[name] = patch_lift(sample, shape, basis, settings, name, telling, compute)
         return parts
@@ -207,19 +205,19 @@ class PatchChooser:
         lift = cast(MixedLift, problem.lift)
         network = lift.network(weights @ axes, problem.sums.mean)  # which centres each region
         explained = np.sum(weights * problem.sums.cross, axis=1)
-        shares = _gate_shares(lift, network, explained / (explained.sum() or 1))
+        shares = _gate_shares(lift, weights @ axes, explained / (explained.sum() or 1))
         return Recovered(network, problem.summary.mean, lift.family, shares=shares)
 
 
-def _gate_shares(lift: MixedLift, network: PatchNetwork, explained: Array) -> Array:
+def _gate_shares(lift: MixedLift, weights: Array, explained: Array) -> Array:
     """The fitted values are a sum over gates, and so is their covariance with the targets."""
     found = []
-    banks = iter(network.banks)
-    for (name, part), own in zip(lift.parts.items(), lift.by_part(explained), strict=True):
-        for of_bank, lifting in zip(part.by_bank(own), part.banks, strict=True):
-            squares = np.square(next(banks).weights)
-            if name in GATINGS:
-                found.append(of_bank.reshape(lifting.shape[0], -1).sum(axis=1))
-            else:  # its neurons have no features of their own
-                found.append(of_bank.sum() * squares.sum(axis=(1, 2)) / (squares.sum() or 1))
+    parts = zip(lift.parts.items(), lift.by_part(weights), lift.by_part(explained), strict=True)
+    for (name, part), W, own in parts:
+        if name in GATINGS:
+            found.append(np.bincount(part.gate_of_feature, own))
+        else:  # its neurons have no features of their own, and share by their weights
+            banks = part.network(W, np.zeros(len(W))).banks
+            sizes = np.concatenate([np.sum(each.weights**2, axis=(1, 2)) for each in banks])
+            found.append(own.sum() * sizes / (sizes.sum() or 1))
     return np.concatenate(found)

@@ -163,6 +163,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         """Repeated scans of one sample are near-copies, which a trial holds out together."""
         rows = cast(ArrayRows, data.rows)
         y = cast(Array, rows.y)[:, 0]
+        whole = self._model.intervals
         view = measured_view(rows, self._network)
         sample = pool_sample(view.rows, view.summary)
 
@@ -172,12 +173,10 @@ class SeriesFDARegressor(SeriesReading, Regressor):
             model = self._solved(
                 rows.X[own], y[own], sample.weights[train], None, chooser, options
             )[1]
-            centre = model.explained(view.features(rows.X[judged]))[:, 0]
-            spreads = model.scale.deviation * model.intervals.spreads(None, centre)
-            reaches = np.outer(spreads, np.abs(model.intervals.quantiles(COVERAGE)))
-            return NumberTrial(
-                y[judged] - model.scale.restored(centre), reaches, sample.weights[held]
-            )
+            predicted = model.scale.restored(model.explained(view.features(rows.X[judged]))[:, 0])
+            # The growth will widen the whole fit's intervals, which are narrower than a trial's.
+            reaches = np.outer(whole.spreads(None, predicted), np.abs(whole.quantiles(COVERAGE)))
+            return NumberTrial(y[judged] - predicted, reaches, sample.weights[held])
 
         pool = Pool(sample.X, y[sample.X], refit, TRIAL_ROWS, NUMBER_UNITS)
         cells = None if rows.grouping else cells_of(pool, view, self._network)
@@ -185,7 +184,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
 
     @property
     def _reader(self) -> Reader:
-        return SignalReader(self, self._network)
+        return SignalReader(self, self._model.network)
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
         """The left-out error, the lifts that are used, and the slices of y with their axes.

@@ -122,12 +122,12 @@ class SquareBank:
         forms[:, rows, columns] = forms[:, columns, rows] = W.T / factors
         return forms
 
-    def recovered(self, W: Array, mean: Array, margins: None) -> Squares:
+    def recovered(self, W: Array, mean: Array, margins: None) -> list[Squares]:
         """Whose outputs are `(features - mean) @ W`."""
         values, vectors = np.linalg.eigh(self.forms(W))
         weights = np.eye(W.shape[1]).repeat(values.shape[1], axis=0) * values.reshape(-1, 1)
         neurons = np.hstack(list(vectors))
-        return Squares(self.window, self.whitener, neurons, weights[:, None], -(mean @ W)[None])
+        return [Squares(self.window, self.whitener, neurons, weights[:, None], -(mean @ W)[None])]
 
 # %% ../../nbs/engine/signals/squares.ipynb #3dec4191
 LAGGED_INPUTS = 48  # channels times lags, beyond which a further lag adds more noise than it tells

@@ -21,6 +21,7 @@ from nfda.theory._patches import convolutional_fda, lift_patches, series_patches
 from nfda.theory._patterns import count_patterns, lift_relu, with_ones
 from nfda.theory._program import split_by_program
 from nfda.theory._scoring import class_scores, log_objective_bounds
+from nfda.theory._squares import square_fda
 
 __all__ = [
     "algorithm_1",
@@ -55,6 +56,7 @@ __all__ = [
     "sparse_problem",
     "split_along_gate",
     "split_by_program",
+    "square_fda",
     "target_lda",
     "weighted_ridge",
     "with_ones",
