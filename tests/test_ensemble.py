@@ -1,5 +1,7 @@
 """A table's default model: the certified network, averaged with fold networks."""
 
+import tracemalloc
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -12,6 +14,9 @@ from test_saving import share_stored
 
 import nfda
 from nfda import NeuralFDA, TabularFDA, TabularFDARegressor, fisher_ratio
+from nfda._core.samples import all_distinct
+from nfda._model.fold_networks import FoldNetworks
+from nfda._network.ensemble import partner_scales
 from nfda.inspection import attributions, input_importance
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -233,3 +238,17 @@ def test_shuffled_labels_get_the_base_rate(n, width):
         chances = clone(CLASSIFIER).fit(rows[:n], y).predict_proba(rows[n:])
         excess.append(chances.max(axis=1).mean() - 0.7)
     assert abs(np.mean(excess)) < 0.02
+
+
+def test_a_wide_table_makes_no_square_matrix(rng):
+    rows = rng.integers(2, size=(60, 3000)).astype(float)
+    data = TabularFDA()._checked(rows, np.arange(60) % 2, None, None)
+    sample = all_distinct(data.rows, data.summary)
+    zeros = (np.zeros(shape) for shape in [(8, 1, 4), (8, 4, 4), (8, 1, 4), (8, 4, 2), (8, 1, 2)])
+    width = data.rows.shape[1]
+    partner = FoldNetworks(np.zeros(width), np.zeros((8, width, 4)), *zeros)
+    tracemalloc.start()
+    sample.run(partner_scales, partner, np.unique(data.source_columns, return_inverse=True)[1], 60)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * width**2 / 4

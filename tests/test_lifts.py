@@ -133,7 +133,8 @@ def test_other_lengths():
     X, y = trials("power", 60)
     ragged = [each[:, : 30 + i % 15] for i, each in enumerate(X)]
     model = clone(MODEL).fit(ragged, y)
-    assert list(model.lifts_) == ["squares"] and model.score(list(X), y) > 0.9
+    assert "squares" in model.lifts_ and model.score(list(X), y) > 0.9
+    model = SeriesFDA(lifts="squares").fit(ragged, y)
     assert_close(run_onnx(model, X)[1], model.predict_proba(X), 1e-6)
     with pytest.raises(ValueError, match="'timing' needs series of one length"):
         SeriesFDA(lifts="timing").fit(ragged, y)
@@ -225,3 +226,15 @@ def test_repeated_scans_do_not_flatter_the_intervals(grouped, rng):
         model.fit(scans, y[groups], groups=groups if grouped else None).predict_interval(X[80:]).T
     )
     assert np.mean((low <= y[80:]) & (y[80:] <= high)) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_shape_and_kind_of_values_is_certified(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(6, 30), rng.choice([1, 2, 9]), rng.integers(10, 20)
+    noise = rng.normal(size=shape)
+    flat = np.broadcast_to(noise[..., :1], shape)
+    X = [noise, flat, noise > 1, noise.cumsum(axis=2).round() + 1e6][seed % 4].astype(float)
+    model = clone(MODEL).fit(X, np.arange(len(X)) % 2)
+    assert_certified(model)
+    assert np.isfinite(model.patterns_).all() and np.isfinite(attributions(model, X)).all()

@@ -40,11 +40,15 @@ def partner_scales(sample: Sample, partner: Embedding, columns: Array, n_rows: i
     """For each feature. `columns` says which each comes from, counting from 0."""
     pilot = sample.at_most(budgets.METRIC_ROWS, LEAST_CLASS_ROWS)
     shares = pilot.weights / pilot.weights.sum()
-    covariance = np.atleast_2d(np.cov(pilot.X.T, aweights=shares, ddof=0))
-    covariance *= columns[:, None] == columns
-    squares = sum(shares @ (G @ covariance * G) for G in partner.gradients(pilot.X))
-    variances = np.bincount(columns, np.diag(covariance)) + NEGLIGIBLE
-    use = np.maximum(np.bincount(columns, squares), 0) / variances
+    owned = np.split(np.argsort(columns, kind="stable"), np.bincount(columns).cumsum()[:-1])
+    rooted = (pilot.X - shares @ pilot.X) * np.sqrt(shares)[:, None]
+    covariances = [rooted[:, own].T @ rooted[:, own] for own in owned]
+    squares = np.zeros(len(owned))
+    for G in partner.gradients(pilot.X):
+        pairs = zip(owned, covariances, strict=True)
+        squares += [np.vdot(G[:, own].T * shares @ G[:, own], each) for own, each in pairs]
+    variances = np.array(list(map(np.trace, covariances))) + NEGLIGIBLE
+    use = np.maximum(squares, 0) / variances
     scales = np.sqrt(use / (use.mean() or 1) + STRETCH_FLOOR + ROWS_PER_SCALE * len(use) / n_rows)
     return scales[columns] * np.sqrt(variances.sum() / (variances @ scales**2))
 

@@ -94,7 +94,13 @@ class MixedLift:
 # %% ../../nbs/engine/signals/recipes.ipynb #b8529b1b
 FOR_ONE_CHANNEL = {"shapes": 0.4, "changes": 0.2, "timing": 0.2, "spectrum": 0.2}
 FOR_CHANNELS = {"shapes": 0.5, "timing": 0.5}
-SPECIAL = [{"shapes": 1.0}, {"timing": 0.5, "samples": 0.5}, {"samples": 1.0}, {"squares": 1.0}]
+SPECIAL = [
+    {"shapes": 1.0},
+    {"timing": 0.5, "samples": 0.5},
+    {"samples": 1.0},
+    {"squares": 1.0},
+    {"shapes": 0.5, "squares": 0.5},
+]
 SPECIAL_LEAD = 0.5  # in the log of the error, times the root of the rows
 JUDGED_ROWS = 800  # all the recipes are then judged in about a second
 
