@@ -77,7 +77,7 @@ SUITES = {
         TabularFDA(ensemble=False, **COMMON),
         lambda: map(large_split, GUIDING),
     ),
-    "`SeriesFDA`": (SeriesFDA(**COMMON), series),
+    "`SeriesFDA`": (SeriesFDA(lifts="shapes", **COMMON), series),
     "`ImageFDA`": (ImageFDA(**COMMON), images),
     "cg": (usual(NeuralFDA(n_gates=100, solver="cg", **COMMON)), long),
     "8 greedy gates": (usual(GREEDY), curated),
