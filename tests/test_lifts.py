@@ -238,3 +238,52 @@ def test_any_shape_and_kind_of_values_is_certified(seed):
     model = clone(MODEL).fit(X, np.arange(len(X)) % 2)
     assert_certified(model)
     assert np.isfinite(model.patterns_).all() and np.isfinite(attributions(model, X)).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"), [(SeriesFDARegressor, 0.85), (nfda.TabularFDARegressor, 0.7)]
+)
+def test_triplicate_scans_of_a_strong_signal_are_noticed(kind, least, rng):
+    """A table's trials mend this only in part, as docs/limits.md says."""
+    (X, y), (new, y_new) = spectra(40, 0), spectra(400, 1)
+    scans = X.repeat(3, 0) + rng.normal(0, 0.003, (120, 50))
+    low, high = kind(random_state=0).fit(scans, y.repeat(3)).predict_interval(new).T
+    assert np.mean((low <= y_new) & (y_new <= high)) > least
+
+
+@pytest.mark.parametrize("n_groups", [2, 3, 8])
+@pytest.mark.parametrize("kind", [SeriesFDARegressor, nfda.TabularFDARegressor])
+def test_groups_that_differ_in_y_are_really_left_out(kind, n_groups):
+    (X, y), (new, y_new) = spectra(96, 0), spectra(400, 1)
+    groups = y.argsort().argsort() * n_groups // 96
+    low, high = kind(random_state=0).fit(X, y, groups=groups).predict_interval(new).T
+    assert np.mean((low <= y_new) & (y_new <= high)) > 0.85
+
+
+def test_wavelengths_in_another_order_and_a_mistyped_y(tmp_path):
+    X, y = spectra(120, 0)
+    frame = pd.DataFrame(X, columns=np.linspace(900, 1300, 50))
+    with pytest.warns(UserWarning, match="mistyped in row"):
+        model = SeriesFDARegressor(n_gates=64, random_state=0).fit(frame, np.r_[9999, y[1:]])
+    model.save(tmp_path / "model.npz")
+    assert model.score(*spectra(200, 1)) > 0.8
+    assert_close(nfda.load(tmp_path / "model.npz").predict(frame.iloc[:, ::-1]), model.predict(X))
+    drawn = plot_evidence(model, X, 3).images[0].get_array()
+    assert_close(drawn[0], attributions(model, X[3:4])[0])
+    with pytest.raises(ValueError, match="One channel"):
+        plot_patterns(model)
+    plt.close("all")
+
+
+def test_epochs_at_another_rate_or_with_a_new_bad_channel_are_refused():
+    X, y = trials("power", 40)
+    slow, quick = (
+        mne.EpochsArray(X, mne.create_info(NAMES, rate, "eeg"), verbose=False)
+        for rate in (100, 200)
+    )
+    model = SeriesFDA(lifts="squares").fit(slow, y)
+    with pytest.raises(ValueError, match="200 Hz, and the model at 100"):
+        model.predict(quick)
+    slow.info["bads"] = ["Cz"]
+    with pytest.raises(ValueError, match=r"Cz.*bads"):
+        model.predict(slow)

@@ -195,8 +195,11 @@ LEAST_CLASS_ROWS = 3  # with fewer, leaving one out leaves the class no spread
 def group_folds(sample: Sample, n_folds: int) -> Array:
     """The fold of each row's group, or -1 if its class lies all in one."""
     folds = sample.groups % n_folds
-    classes = np.unique(sample.codes * n_folds + folds) // n_folds
-    return np.where(np.bincount(classes)[sample.codes] > 1, folds, -1)
+    codes = (
+        0 * sample.codes if sample.y.size else sample.codes
+    )  # a slice of y may be left out whole
+    classes = np.unique(codes * n_folds + folds) // n_folds
+    return np.where(np.bincount(classes)[codes] > 1, folds, -1)
 
 
 def dealt_weights(sample: Sample, cv_units: CVUnits, n_folds: int) -> Array:

@@ -53,8 +53,10 @@ def check_groups(groups: Any, n_rows: int) -> Array:
     raise ValueError("groups has missing values, or mixes types. Give every row a group.")
 
 
-def grouping_of(groups: Any, codes: Array, weights: Array) -> Grouping | None:
-    """From `fit`'s argument."""
+def grouping_of(
+    groups: Any, codes: Array, weights: Array, of_slices: bool = False
+) -> Grouping | None:
+    """From `fit`'s argument. The codes are classes, or else the slices of a number."""
     if groups is None:
         return None
     rows = np.flatnonzero(weights)
@@ -63,7 +65,14 @@ def grouping_of(groups: Any, codes: Array, weights: Array) -> Grouping | None:
         return Grouping(np.ones(len(codes)), "Every row stands alone, as groups says.")
     shares = weights[rows] / weights.sum()
     members = sparse.csr_array((shares, (group, codes[rows])))
-    if np.bincount(members.indices).max() == 1:
+    if of_slices and len(names) == 1:
+        warnings.warn(
+            "groups has a single group, so none can be left out. It is ignored, and the intervals "
+            "do not hold for new groups.",
+            stacklevel=5,
+        )
+        return None
+    if not of_slices and np.bincount(members.indices).max() == 1:
         warnings.warn(
             "groups puts each class in a single group, so none can be left out. It is ignored, "
             "and the probabilities do not hold for new groups.",

@@ -62,7 +62,8 @@ class Regressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixi
         They come from the residuals of left-out rows, and are wider where those were larger. They
         widen further for a new subject, a later date, or a number beyond its training range. The
         coverage is approximate, and an average. With too few rows to tell, which is under 19 at
-        0.9, the bounds are infinite. If no training number was negative, no bound is.
+        0.9, the bounds are infinite. A few rows that hold most of the weight count as a few. If no
+        training number was negative, no bound is.
 
         Parameters
         ----------

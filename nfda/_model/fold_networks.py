@@ -53,7 +53,7 @@ class FoldNetworks:
     def _pulled_back(self, towards: Array, first: Array, second: Array) -> Array:
         """From weights on the outputs, and the slopes of each layer's neurons."""
         by_neuron = (towards @ self.w3.mT * second) @ self.w2.mT * first
-        return np.tensordot(by_neuron, self.w1, [(0, 2), (0, 2)]) / len(self.w1)
+        return np.tensordot(by_neuron, self.w1, ((0, 2), (0, 2))) / len(self.w1)
 
     def gradients(self, X: Array) -> Iterator[Array]:
         on = [each > 0 for each in self._inputs(X)]

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['COVERAGE', 'PARTS', 'ENOUGH_UNITS', 'MOST_COLUMNS', 'ANCHORS', 'NEIGHBOURS', 'NEARER', 'TELLING', 'LINKED_SHARE',
            'LINKS', 'GAMMAS', 'DOUBTED_SHARES', 'SINGLE_TURNS', 'KNOWN_COST', 'STRANGERS_WORTH', 'GROWTHS', 'faded',
-           'Trial', 'ClassTrial', 'NumberTrial', 'losses_of', 'Pool', 'Split', 'unit_folds', 'strongest', 'clumps_of',
-           'measured_cells']
+           'Trial', 'ClassTrial', 'NumberTrial', 'losses_of', 'Pool', 'Split', 'unit_folds', 'strongest',
+           'replicates_of', 'clumps_of', 'measured_cells']
 
 # %% ../../nbs/engine/novelty/trials.ipynb #d8795b83
 import warnings
@@ -173,8 +173,22 @@ def _leans_on_neighbours(points: Array, labels: Array) -> bool:
     return bool(nearer and far - near > TELLING * chance and far > 2 * near)
 
 
+def replicates_of(points: Array, y: Array) -> Array | None:
+    """Repeated measurements of one sample share their y, which few other rows have."""
+    _, samples, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    if not FAIR_SAMPLE <= len(sizes) < len(y):
+        return None
+    distances = euclidean_distances(points[:ANCHORS], points)
+    np.fill_diagonal(distances, np.inf)
+    others = np.where(samples[:ANCHORS, None] == samples, np.inf, distances)
+    apart = np.mean(others.min(axis=1) > NEARER * distances.min(axis=1)) > 0.5
+    return samples if apart and PARTS * sizes.max() <= len(y) else None
+
+
 def clumps_of(points: Array, labels: Array) -> Array | None:
     """Each row's clump, if the rows fall into many."""
+    if labels.dtype.kind == "f" and (samples := replicates_of(points, labels)) is not None:
+        return samples
     if not _leans_on_neighbours(points, labels):
         return None
     distances, nearest = (

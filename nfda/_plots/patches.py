@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from .._core.checks import check_number
 from .._model.rule import log_odds_slopes
@@ -26,8 +26,8 @@ from .._signals.reader import SignalReader, evidence
 from .._signals.windows import Preprocessor, Stem, Window
 
 # %% ../../nbs/engine/plots/patches.ipynb #f906f71e
-def _opened(model: BaseEstimator, X: Any) -> tuple[Any, Signals]:
-    chain = fitted_chain(model)
+def _opened(model: BaseEstimator, X: Any, numbers: bool = False) -> tuple[Any, Signals]:
+    chain = fitted_chain(model, numbers)
     if not isinstance(chain.reader, SignalReader):
         raise ValueError(
             "This needs a SeriesFDA or an ImageFDA; see plot_loadings or plot_neurons."
@@ -58,6 +58,21 @@ def _viewable(images: Array) -> Array:
     return _unit_range(images[..., :3])
 
 
+def _explained(
+    last: Any, Z: Array, target: Any, class_names: Names, mean: bool
+) -> tuple[Array, str, str]:
+    """Each row's weights on its outputs, a title, and their unit."""
+    if is_regressor(last):
+        towards = last._model.slopes(Z, 0 * Z, np.empty(0), target)
+        return towards, "What raises the prediction (orange) and lowers it (purple)", "change in y"
+    own, rival, towards = log_odds_slopes(last._model.rule, last.classes_, Z, 0 * Z, target)
+    names = [shortened(name) for name in names_of(last.classes_, class_names)]
+    title = f"{names[own[0]]} (orange) against {names[rival[0]]} (purple)"
+    if mean:
+        title = f"Mean evidence for {'the predicted class' if target is None else names[own[0]]}"
+    return towards, title, "nats"
+
+
 def plot_evidence(
     model: BaseEstimator,
     X: Any,
@@ -74,7 +89,7 @@ def plot_evidence(
 
     Parameters
     ----------
-    model : fitted SeriesFDA or ImageFDA, or a pipeline that ends in one
+    model : fitted SeriesFDA, SeriesFDARegressor or ImageFDA, or a pipeline that ends in one
     X : series or images, as for ``predict``
     row : int or None, default=0
         Which of them. None averages the evidence of all, each for its own class unless there is a
@@ -88,16 +103,16 @@ def plot_evidence(
     -------
     matplotlib Axes
     """
-    last, signals = _opened(model, X)
+    last, signals = _opened(model, X, numbers=True)
     check_number("row", row, 0, integer=True, also=[None])
     if row is not None and row >= signals.shape[0]:
         raise ValueError(f"row counts from 0, and X has {signals.shape[0]} rows; got {row}.")
     one = signals if row is None else signals[row : row + 1]
     if np.ptp(one.lengths):
         raise ValueError("Series of unequal length have no mean. Choose a row.")
-    network = cast(PatchNetwork, last._model.embedding)
+    network = cast(PatchNetwork, last._model.explained)
     Z = network(one)
-    own, rival, towards = log_odds_slopes(last._model.rule, last.classes_, Z, 0 * Z, target)
+    towards, title, unit = _explained(last, Z, target, class_names, row is None)
     nats = np.mean(evidence(network, one, towards), axis=0)
     grid = one.grid(np.arange(len(Z))).mean(axis=1)
     if one.input_shape.is_series:
@@ -116,11 +131,7 @@ def plot_evidence(
         options = {"alpha": 0.7 * _unit_range(np.abs(nats))}
     limit = np.abs(nats).max() or 1
     image = ax.imshow(nats, "PuOr_r", vmin=-limit, vmax=limit, **options)
-    ax.figure.colorbar(image, ax=ax, label="nats at each point")
-    names = [shortened(name) for name in names_of(last.classes_, class_names)]
-    title = f"{names[own[0]]} (orange) against {names[rival[0]]} (purple)"
-    if row is None:
-        title = f"Mean evidence for {'the predicted class' if target is None else names[own[0]]}"
+    ax.figure.colorbar(image, ax=ax, label=f"{unit} at each point")
     ax.set_title(title, parse_math=False, size="medium")
     return ax
 

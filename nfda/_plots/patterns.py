@@ -37,6 +37,10 @@ def plot_patterns(model: BaseEstimator, n_patterns: int = 4, *, ax: Axes | None 
     if not isinstance(last, SeriesReading):
         raise ValueError("This needs a SeriesFDA or a SeriesFDARegressor; see plot_loadings.")
     patterns = last.patterns_[:n_patterns]
+    if patterns.shape[1] == 1:
+        raise ValueError(
+            "One channel makes no pattern. For where the evidence lies, see plot_evidence."
+        )
     ax = axes_or_new(ax, (8, 1.6 + 0.4 * len(patterns)))
     limit = np.abs(patterns).max()
     image = ax.imshow(patterns, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")

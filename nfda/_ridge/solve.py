@@ -76,6 +76,8 @@ def _without_groups(problem: Problem, tuning: Remote[Sample]) -> Withheld:
 
     weights, spare = tuning.run(choose)
     totals = problem.rows.reduce(first_fold, center=NO_CENTER) * spare
+    if problem.summary.y:  # a slice of y may be left out whole, so the others make up for it
+        totals = counts * totals.sum() / counts.sum()
     kept = np.tile(counts / (counts - totals), (HOLD_OUT_PARTS, 1))
     kept[0] *= ~spare
     return replace(problem, kept=kept), weights
@@ -95,6 +97,7 @@ def _hold_out(
         codes = sample.codes
         # A row that was not held out is used only if its class has too few that were.
         scarce = np.bincount(codes, held > 0) < np.minimum(LEAST_CLASS_ROWS, np.bincount(codes))
+        scarce &= not (sample.y.size and held.any() and problem.summary.cv_units.grouped)
         weights = np.where(scarce[codes], sample.weights, held)
         sample = replace(sample, weights=weights).take(np.flatnonzero(weights))
         parts = spans(len(sample.codes), budgets.PRODUCT_ROWS)

@@ -164,8 +164,8 @@ class SeriesFDA(SeriesReading, PatchFDA):
         The lifts that are used, with their weights.
     patterns_ : ndarray of shape (n_patterns, n_channels)
         Forward patterns of the sources in which the classes differ most, the strongest first. Each
-        says how strongly its source shows in each channel, and has length 1. They come from the
-        training rows and their labels, so no seed affects them.
+        says how strongly its source shows in each channel, in that channel's units, and has
+        length 1. They come from the training rows and their labels, so no seed affects them.
     pattern_kind_ : {"power", "evoked"}
         Whether those sources differ in their power, or in their mean course over time.
     channel_names_ : ndarray of shape (n_channels,)

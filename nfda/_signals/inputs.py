@@ -98,6 +98,8 @@ def _from_epochs(epochs: Any, known: Names) -> tuple[Array, Names]:
     names = tuple(
         name for name, kind in kinds if kind != "stim" and name not in epochs.info["bads"]
     )
+    if bad := [name for name in known if name in epochs.info["bads"]]:
+        raise ValueError(f"The model reads {bad}, which info['bads'] lists. Interpolate them.")
     picks, names = _in_order(list(names), names, known)
     return epochs.get_data(picks=picks, verbose=False), names
 
@@ -150,13 +152,15 @@ def unpacked_images(X: Any, n_channels: int | None = None) -> Any:
     return [np.asarray(picture) for picture in pictures]
 
 # %% ../../nbs/engine/signals/inputs.ipynb #43191428
-@saved_as("Frame", "shape given ragged channel_names")
+@saved_as("Frame", "shape given ragged channel_names places rate")
 @dataclass(frozen=True)
 class InputShape:
     shape: tuple[int, ...]  # (channels, longest length), or (height, width, channels)
     given: tuple[int, ...]  # of one row, as the user had it
     ragged: bool = False
     channel_names: Names = ()
+    places: tuple[float, ...] = ()  # a frame's numeric column labels, such as wavelengths
+    rate: float | None = None  # of sampling, if X says
 
     @property
     def is_series(self) -> bool:
@@ -251,8 +255,28 @@ def _ragged(items: list[Array]) -> Signals:
     return Signals(X, InputShape(shape, shape[-items[0].ndim :], ragged=True))
 
 
+def _places(X: Any) -> tuple[float, ...]:
+    """The labels of a frame's columns, if they are distinct numbers."""
+    labels = np.asarray(getattr(X, "columns", ()))
+    usable = labels.dtype.kind in "iuf" and len(set(labels)) == len(labels) and not is_nested(X)
+    return tuple(map(float, labels)) if usable and np.isfinite(labels).all() else ()
+
+
+def _rate(X: Any) -> float | None:
+    first = X[0] if isinstance(X, list) and X else X
+    return float(first.info["sfreq"]) if _is_epochs(first) else None
+
+
 def read_series(X: Any, patch_size: int, trained: InputShape | None = None) -> Signals:
     known = (trained.channel_names, trained.n_channels) if trained else ((), None)
+    places = _places(X)
+    rate = _rate(X)
+    if trained and trained.rate and rate and not np.isclose(rate, trained.rate):
+        raise ValueError(
+            f"X is sampled at {rate:g} Hz, and the model at {trained.rate:g}. Resample it."
+        )
+    if trained and places != trained.places and sorted(places) == sorted(trained.places):
+        X = np.asarray(X)[:, [places.index(each) for each in trained.places]]
     X, names = unpacked_series(X, *known)
     items = _as_list(X)
     if items and len({item.shape for item in items}) > 1:
@@ -283,8 +307,11 @@ def read_series(X: Any, patch_size: int, trained: InputShape | None = None) -> S
         warnings.warn(
             f"X is read as {channels} channels of length {longest}. {LAYOUT}", stacklevel=2
         )
-    names = trained.channel_names if trained else names
-    return replace(signals, input_shape=replace(signals.input_shape, channel_names=names))
+    told = (
+        (trained.channel_names, trained.places, trained.rate) if trained else (names, places, rate)
+    )
+    found = signals.input_shape
+    return replace(signals, input_shape=InputShape(found.shape, found.given, found.ragged, *told))
 
 # %% ../../nbs/engine/signals/inputs.ipynb #2a827eb3
 COLOURS = 4  # red, green, blue and opacity: so few channels cannot be mistaken for a width

@@ -17,7 +17,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._core.checks import NoWeight, Seed, check_choice, check_number, check_weights, seed_of
-from .._core.rows import ArrayRows
+from .._core.rows import ArrayRows, Sample
+from .._core.samples import tuning_sample
+from .._core.summary import scales_for, summarise
 from .._estimator.base import all_or_nothing, saved_attributes
 from .._estimator.novelty import TRIAL_ROWS, cells_of, pool_sample
 from .._estimator.readers import Reader
@@ -27,7 +29,7 @@ from .._model.records import NumberModel
 from .._model.report import Report
 from .._model.tasks import Regression
 from .._novelty.record import Novelty
-from .._novelty.trials import COVERAGE, NumberTrial, Pool
+from .._novelty.trials import COVERAGE, NumberTrial, Pool, replicates_of
 from .._numerics.chunks import Array
 from .._numerics.compute import compute_for, from_device
 from .._ridge.fit import Data, Options, fit_network
@@ -37,10 +39,26 @@ from .reader import SignalReader
 from .recipes import PatchChooser
 from .series import SeriesReading, far_measures, measured_view, series_settings
 from .._tables.accounts import number_report
+from .._tables.losses import without_slips
 from .._tables.numbers import number_rows
 from .._tables.tabular_regressor import NUMBER_UNITS, checked_numbers
 
 # %% ../../nbs/engine/signals/series_regressor.ipynb #406a2d43
+def _samples_of(X: Array, y: Array, weights: Array) -> Array | None:
+    """Groups by y, if the rows are repeated scans: the next one will be of another sample."""
+    rows = replace(number_rows(y, weights, None)[0], X=X)
+    summary = summarise(rows)
+
+    def repeated(sample: Sample) -> bool:
+        sample = sample.take(np.argsort(sample.keys, kind="stable"))
+        points = (sample.X - summary.mean) * scales_for(summary.deviation)
+        return replicates_of(points, sample.y[:, 0]) is not None
+
+    return (
+        np.unique(y, return_inverse=True)[1] if tuning_sample(rows, summary).run(repeated) else None
+    )
+
+
 class SeriesFDARegressor(SeriesReading, Regressor):
     """Predict a number from a spectrum or a recording, with intervals and a supervised embedding.
 
@@ -51,6 +69,9 @@ class SeriesFDARegressor(SeriesReading, Regressor):
     ----------
     lifts, patch_size, n_gates, max_rank
         As in `SeriesFDA`.
+    loss : {"auto", "squared_error"}, default="auto"
+        Both fit the squared error. "auto" first sets aside, with a warning, up to three values of
+        y that look mistyped: they are ten times as far from the median as any other.
     n_components : int, default=2
         Axes of the embedding, up to 7. It does not affect the predictions.
     device : str, device object or None, default=None
@@ -86,6 +107,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         patch_size: int = 7,
         n_gates: int | str = "auto",
         max_rank: int | str | None = "auto",
+        loss: str = "auto",
         n_components: int = 2,
         device: Any = None,
         random_state: Seed = None,
@@ -95,6 +117,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         self.patch_size = patch_size
         self.n_gates = n_gates
         self.max_rank = max_rank
+        self.loss = loss
         self.n_components = n_components
         self.device = device
         self.random_state = random_state
@@ -112,13 +135,15 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         y : array-like of shape (n_samples,)
             Numbers, with no gaps.
         sample_weight, groups
-            As in `SeriesFDA.fit`.
+            As in `SeriesFDA.fit`. With no ``groups``, rows that are nearly equal and have the same
+            y are taken as scans of one sample, and left out together.
 
         Returns
         -------
         self
         """
         check_choice("n_components", self.n_components, range(1, MOST_SLICES))
+        check_choice("loss", self.loss, ["auto", "squared_error"])
         check_number("patch_size", self.patch_size, 1, integer=True)
         seed = seed_of(self.random_state)
         settings = series_settings(self, seed)
@@ -130,10 +155,12 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         named = hasattr(X, "columns") and not is_nested(X)
         validate_data(self, X if named else signals.X, y, skip_check_array=True)
         self.n_features_in_ = prod(signals.input_shape.shape)
-        numbers = checked_numbers(signals.X, y)
+        numbers = checked_numbers(signals.X, y, "SeriesFDA")
         weights = check_weights(sample_weight, len(numbers))
         if not weights.any():
             raise NoWeight
+        weights = without_slips(numbers, weights) if self.loss == "auto" else weights
+        groups = _samples_of(signals.X, numbers, weights) if groups is None else groups
         chooser = PatchChooser(signals.input_shape, settings)
         data, self._number_model = self._solved(
             signals.X, numbers, weights, groups, chooser, options
@@ -160,7 +187,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         return data, replace(model, statistics=statistics.of_first(self.n_features_in_))
 
     def _measure_novelty(self, data: Data, chooser: PatchChooser, options: Options) -> None:
-        """Repeated scans of one sample are near-copies, which a trial holds out together."""
+        """Near-copies that differ in y, such as one person's trials, are held out together."""
         rows = cast(ArrayRows, data.rows)
         y = cast(Array, rows.y)[:, 0]
         whole = self._model.intervals

@@ -59,7 +59,7 @@ def number_rows(
     # Rounded, so that y's unit cannot tell equal rows apart.
     standardised[live, 0] = ((values - scale.mean) / scale.deviation).round(DECIMALS)
     slices = np.arange(len(lowest))
-    grouping = grouping_of(groups, codes, weights)
+    grouping = grouping_of(groups, codes, weights, of_slices=True)
     return ArrayRows(np.empty((len(y), 0)), codes, weights, slices, grouping, standardised), scale
 
 

@@ -57,7 +57,7 @@ from .trials import Learner, group_growth, measure_table
 from ..theory._labels import refuse_missing_labels
 
 # %% ../../nbs/engine/tables/tabular_regressor.ipynb #b57071e0
-def checked_numbers(table: Any, y: Any) -> Array:
+def checked_numbers(table: Any, y: Any, classifier: str = "TabularFDA") -> Array:
     if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
         raise ValueError("y has masked values. Drop those rows.")
     given = column_or_1d(np.asarray(y), warn=True)
@@ -67,7 +67,7 @@ def checked_numbers(table: Any, y: Any) -> Array:
         column = parsed_column(column, np.ones(len(given)))[0]
     if column.kind not in (NUMBERS, EMPTY):
         advice = {
-            TEXT: "For classes, use nfda.TabularFDA.",
+            TEXT: f"For classes, use nfda.{classifier}.",
             DURATIONS: 'Convert it by dividing by a unit, as in y / np.timedelta64(1, "h").',
         }.get(
             column.kind,
