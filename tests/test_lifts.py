@@ -228,7 +228,7 @@ def test_repeated_scans_do_not_flatter_the_intervals(grouped, rng):
     assert np.mean((low <= y[80:]) & (y[80:] <= high)) > 0.8
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_shape_and_kind_of_values_is_certified(seed):
     rng = np.random.default_rng(seed)
     shape = rng.integers(6, 30), rng.choice([1, 2, 9]), rng.integers(10, 20)

@@ -7,6 +7,7 @@ __all__ = ['LIFTS', 'ANY_LENGTH', 'FOR_ONE_CHANNEL', 'FOR_CHANNELS', 'SPECIAL', 
            'recipes_for', 'PatchChooser']
 
 # %% ../../nbs/engine/signals/recipes.ipynb #4d0628c7
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -105,6 +106,17 @@ SPECIAL_LEAD = 0.5  # in the log of the error, times the root of the rows
 JUDGED_ROWS = 800  # all the recipes are then judged in about a second
 
 
+def _only(recipes: list[dict[str, float]], names: Container[str]) -> list[dict[str, float]]:
+    """The distinct recipes that are left with only these lifts."""
+    found = []
+    for recipe in recipes:
+        kept = {name: weight for name, weight in recipe.items() if name in names}
+        kept = {name: weight / sum(kept.values()) for name, weight in kept.items()}
+        if kept and kept not in found:
+            found.append(kept)
+    return found
+
+
 def recipes_for(input_shape: InputShape, lifts: tuple[str, ...]) -> list[dict[str, float]]:
     """The general one comes first."""
     if lifts:
@@ -112,15 +124,7 @@ def recipes_for(input_shape: InputShape, lifts: tuple[str, ...]) -> list[dict[st
             raise ValueError(f"The lift {min(refused)!r} needs series of one length.")
         return [dict.fromkeys(lifts, 1 / len(lifts))]
     general = FOR_ONE_CHANNEL if input_shape.n_channels == 1 else FOR_CHANNELS
-    found = []
-    for recipe in [general, *SPECIAL]:
-        kept = {
-            name: w for name, w in recipe.items() if name in ANY_LENGTH or not input_shape.ragged
-        }
-        kept = {name: w / sum(kept.values()) for name, w in kept.items()}
-        if kept and kept not in found:
-            found.append(kept)
-    return found
+    return _only([general, *SPECIAL], ANY_LENGTH if input_shape.ragged else LIFTS)
 
 
 def _best_recipe(
@@ -176,10 +180,15 @@ class PatchChooser:
         sizes = {}
         for name, part in parts.items():
             features = host(part.lifted(pilot.X, compute).factors()[1])
-            features = features - shares @ features
+            mean = shares @ features
+            features = features - mean
             kernel = features @ features.T
-            sizes[name] = shares @ np.diag(kernel) + NEGLIGIBLE
-            kernels[name] = kernel / sizes[name]
+            sizes[name] = shares @ np.diag(kernel)
+            if sizes[name] > NEGLIGIBLE * (mean @ mean):  # a flat series has no changes to scale up
+                kernels[name] = kernel / sizes[name]
+        if not kernels:
+            return MixedLift({name: parts[name] for name in recipes[0]}, recipes[0])
+        recipes = _only(recipes, kernels)
         recipe = _best_recipe(recipes, kernels, pilot, targets, self.input_shape.n_channels > 1)
         scales = {name: parts[name].scale * np.sqrt(w / sizes[name]) for name, w in recipe.items()}
         return MixedLift(
