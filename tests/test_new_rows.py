@@ -233,6 +233,17 @@ def test_a_widened_logarithm_stays_in_proportion(rng):
     assert_close(run_onnx(model, far, "interval"), model.predict_interval(far), 1e-6)
 
 
+def test_an_age_does_not_stand_in_for_the_subject(rng):
+    def people(count):
+        X = pd.DataFrame(rng.normal(size=(count, 4))).add_prefix("x")
+        return X.assign(age=rng.integers(18, 70, count)), rng.random(count) < 0.5
+
+    (X, y), (new, y_new) = people(150), people(1000)
+    who = np.arange(150).repeat(8)
+    visits = X.iloc[who] + rng.normal(0, 0.01, (1200, 5)) * [1, 1, 1, 1, 0]
+    assert log_loss(y_new, clone(CLASSIFIER).fit(visits, y[who]).predict_proba(new)) < 0.8
+
+
 def test_a_count_is_no_id(rng):
     X = pd.DataFrame({"age": rng.integers(18, 70, 600), "z": rng.normal(size=600)})
     model = clone(REGRESSOR).fit(X, np.sin(X.age / 8) + rng.normal(0, 0.3, 600))

@@ -52,9 +52,9 @@ def _draw_curve(ax: Axes, lookup: Lookup, effects: Array, colors: list[str], uni
     slots = lookup.slots
     x = slots.points
     if slots.cycle:
-        count, unit = CYCLE_UNITS[slots.cycle]
+        count, cycle_unit = CYCLE_UNITS[slots.cycle]
         x = x / PERIODS[slots.cycle] * count
-        ax.set_xlabel(unit, size="small")
+        ax.set_xlabel(cycle_unit, size="small")
     elif slots.kind in (DATES, ZONED_DATES):
         x = (1000 * x).astype("datetime64[ms]")
     elif slots.kind == DURATIONS:

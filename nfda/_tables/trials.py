@@ -172,7 +172,11 @@ def measure_table(
         if growth := _for_strangers(data, among, far, data.values[:, subject]):
             column = data.columns[subject].take(data.seen.rows)
             gauges = replace(gauges, subjects=stranger_lookup(subject, column, data.seen, growth))
-    if rows.grouping or gauges.subjects:
+    # A plain number, such as an age, may only stand in for subjects, and a stranger may share it.
+    sure = subject is not None and (
+        data.columns[subject].categorical or is_named_id(labels, subject)
+    )
+    if rows.grouping or (gauges.subjects and sure):
         return gauges, None
     some = replace(pool, positions=pool.positions[:POOL_ROWS], labels=pool.labels[:POOL_ROWS])
     return gauges, measured_cells(
