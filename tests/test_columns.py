@@ -320,3 +320,20 @@ def test_a_list_in_any_form_is_saved(kind, chosen, tmp_path):
     loaded = nfda.load(tmp_path / "model.npz")
     assert loaded.categorical_features == list(chosen)
     assert np.array_equal(loaded.transform(X), model.transform(X))
+
+
+@pytest.mark.parametrize("name", ["time", "t", "day", "week"])
+def test_a_running_clock_does_not_give_away_sorted_labels(name, rng):
+    X = pd.DataFrame({name: np.arange(200), "x": rng.normal(size=200)})
+    with pytest.warns(UserWarning, match="looks like a row number"):
+        model = TabularFDA(random_state=0).fit(X, np.arange(200) // 100)
+    assert model.relevance_[0] == 0
+    assert fitted(X, np.arange(200) // 25 % 2).relevance_[0] > 0.5
+
+
+def test_dates_that_follow_the_classes_are_named(rng):
+    X = pd.DataFrame({"seen": pd.date_range("2024-01-01", periods=90), "x": rng.normal(size=90)})
+    with pytest.warns(UserWarning, match="'seen'.* one class before those of the next"):
+        TabularFDA(random_state=0).fit(X, np.arange(90) // 30)
+    trend = nfda.TabularFDARegressor(ensemble=False).fit(X, np.arange(90.0))
+    assert not any(trend.summary().columns["note"])

@@ -240,15 +240,27 @@ def test_any_shape_and_kind_of_values_is_certified(seed):
     assert np.isfinite(model.patterns_).all() and np.isfinite(attributions(model, X)).all()
 
 
-@pytest.mark.parametrize(
-    ("kind", "least"), [(SeriesFDARegressor, 0.85), (nfda.TabularFDARegressor, 0.7)]
-)
-def test_triplicate_scans_of_a_strong_signal_are_noticed(kind, least, rng):
-    """A table's trials mend this only in part, as docs/limits.md says."""
+@pytest.mark.parametrize("kind", [SeriesFDARegressor, nfda.TabularFDARegressor])
+def test_triplicate_scans_of_a_strong_signal_are_noticed(kind, rng):
     (X, y), (new, y_new) = spectra(40, 0), spectra(400, 1)
     scans = X.repeat(3, 0) + rng.normal(0, 0.003, (120, 50))
     low, high = kind(random_state=0).fit(scans, y.repeat(3)).predict_interval(new).T
-    assert np.mean((low <= y_new) & (y_new <= high)) > least
+    assert np.mean((low <= y_new) & (y_new <= high)) > 0.85
+
+
+@pytest.mark.parametrize("n_products", [12, 60])
+def test_a_tariff_is_not_taken_for_repeated_scans(n_products, rng):
+    product = np.arange(360) % n_products
+    X = pd.DataFrame({"product": [f"p{each}" for each in product], "noise": rng.normal(size=360)})
+    y = rng.normal(size=n_products)[product]
+    model = nfda.TabularFDARegressor(random_state=0).fit(X[:240], y[:240])
+    assert model.score(X[240:], y[240:]) > 0.95
+
+
+def test_a_column_of_names_beside_spectra_is_named():
+    X, y = spectra(30, 0)
+    with pytest.raises(ValueError, match="Column 'sample' holds text"):
+        SeriesFDARegressor().fit(pd.DataFrame(X).add_prefix("nm").assign(sample="a"), y)
 
 
 @pytest.mark.parametrize("n_groups", [2, 3, 8])

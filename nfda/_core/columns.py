@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['NUMBERS', 'TEXT', 'DATES', 'ZONED_DATES', 'DURATIONS', 'EMPTY', 'IGNORED', 'SECOND', 'EPOCH', 'Column', 'check_kind',
-           'Numeral', 'plain_name', 'names_numbers', 'column_of', 'as_table', 'read_columns', 'numbers_needed']
+           'Numeral', 'plain_name', 'names_numbers', 'column_of', 'as_table', 'read_columns', 'first_obstacle',
+           'numbers_needed']
 
 # %% ../../nbs/engine/core/columns.ipynb #6e589466
 import datetime
@@ -260,7 +261,7 @@ def read_columns(
         yield column
 
 # %% ../../nbs/engine/core/columns.ipynb #7b016b62
-def _first_obstacle(X: Any) -> str | None:
+def first_obstacle(X: Any) -> str | None:
     gaps = None
     with suppress(ValueError, TypeError):  # X has another fault, which the first error names
         table = as_table(X)
@@ -278,7 +279,7 @@ def numbers_needed(X: Any) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError) as error:
-        if obstacle := _first_obstacle(X):
+        if obstacle := first_obstacle(X):
             # For NaN, scikit-learn goes on to advise other libraries.
             message = re.sub(r"(?s)(?<=contains NaN\.)\n.*", "", str(error))
             error.args = (

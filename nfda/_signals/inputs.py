@@ -17,6 +17,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array
 
+from .._core.columns import first_obstacle
 from .._io.format import saved_as
 from .._numerics import budgets
 from .._numerics.chunks import Array, slices, spans
@@ -210,9 +211,14 @@ class Signals:
 def _numbers(X: Any) -> Array:
     if np.ma.is_masked(X):
         raise ValueError("X has masked values, which would be read as data. Fill them in.")
-    return check_array(
-        from_device(X), ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="X"
-    )
+    try:
+        return check_array(
+            from_device(X), ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="X"
+        )
+    except (ValueError, TypeError) as error:
+        if hasattr(X, "columns") and (obstacle := first_obstacle(X)):
+            raise ValueError(f"{obstacle}, but a series has only numbers. Drop it.") from error
+        raise
 
 
 def _finite(signals: Signals) -> Signals:

@@ -150,7 +150,7 @@ class ColumnEncoder(TransformerMixin, Estimator):
         declared = np.isin(wanted, ["category", "text"])
         ignored = {j for j, kind in enumerate(wanted) if kind == "ignore"}
         columns = list(read_columns(table, declared, skipped=ignored))
-        typed = typed_columns(columns, wanted, labels, rows.codes, rows.weights)
+        typed = typed_columns(columns, wanted, labels, rows)
         detected = (np.array(wanted) == "") & is_auto(self.text_features)
         data = encoded_table(typed, rows, detected, labels, progress)
         encoding = data.encoding

@@ -91,7 +91,7 @@ def _reading(
     settled: dict[int, Slots] = {}
     texts = []
     for j, column in enumerate(each.take(seen.rows) for each in columns):
-        found[j] = findings.finding_of(column, seen.codes, seen.n_effective.sum())
+        found[j] = findings.finding_of(column, seen.codes, seen.n_effective.sum(), y is None)
         lone = lone_share(column, seen) if column.categorical else 0
         prose = wanted[j] == "text" and column.kind == TEXT
         prose |= detected[j] and lone >= PROSE_SHARE and findings.is_wordy(column)

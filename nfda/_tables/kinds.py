@@ -19,7 +19,7 @@ import numpy as np
 
 from .._core.columns import DURATIONS, EMPTY, NUMBERS, TEXT, Column, plain_name
 from .._core.cv_units import USUAL_REPEATS
-from .._core.rows import row_hashes, salted
+from .._core.rows import ArrayRows, row_hashes, salted
 from .._io.format import saved_as
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FAIR_SAMPLE
@@ -180,11 +180,12 @@ INDEX_NAME = re.compile(
 )
 
 
-def _index_finding(column: Column, distinct: Array, name: object) -> str:
+def _index_finding(column: Column, distinct: Array, name: object, classes: Array | None) -> str:
     """From the rows that are `distinct`."""
     if column.kind != NUMBERS or column.declared:
         return ""
     values = column.values[distinct]
+    sorted_by_class = classes is not None and findings.classes_in_turn(values, classes[distinct])
     values = values[~np.isnan(values)]
     if len(values) <= NEIGHBOURS or np.any(values != np.round(values)):
         return ""
@@ -194,7 +195,7 @@ def _index_finding(column: Column, distinct: Array, name: object) -> str:
     steps = np.diff(values)
     n_ties = np.sum(steps == 0)
     if isinstance(name, str):
-        if CLOCK_NAME.fullmatch(name) or STEP_NAME.fullmatch(name):
+        if (CLOCK_NAME.fullmatch(name) or STEP_NAME.fullmatch(name)) and not sorted_by_class:
             return ""
         if SAVED_INDEX.fullmatch(name) and np.count_nonzero(steps) >= NEIGHBOURS:
             return findings.ROW_INDEX  # joined files repeat their numbers
@@ -203,16 +204,15 @@ def _index_finding(column: Column, distinct: Array, name: object) -> str:
     return findings.RUNNING if np.sum(steps == 1) >= NEIGHBOURS * max(n_ties, 1) else ""
 
 
-def _indices(
-    columns: Sequence[Column], labels: list[Any], codes: Array, weights: Array
-) -> dict[int, str]:
-    live = np.flatnonzero(weights)
+def _indices(columns: Sequence[Column], labels: list[Any], rows: ArrayRows) -> dict[int, str]:
+    live = np.flatnonzero(rows.weights)
     cells = np.array([column.values[live] for column in columns]).T
     cells[np.isnan(cells)] = np.inf  # NaN has several bit patterns
-    hashes = salted(row_hashes(cells), codes[live])
+    hashes = salted(row_hashes(cells), rows.codes[live])
     distinct = live[np.unique(hashes, return_index=True)[1]]
     names = labels or [None] * len(columns)
-    found = {j: _index_finding(each, distinct, names[j]) for j, each in enumerate(columns)}
+    classes = rows.codes if rows.y is None else None
+    found = {j: _index_finding(each, distinct, names[j], classes) for j, each in enumerate(columns)}
     others = (each.values[live] for j, each in enumerate(columns) if not found[j])
     # A dose that was tried several times is no index, nor is the only column that varies.
     alone = not any(len(np.unique(values)) > 1 for values in others)
@@ -262,20 +262,16 @@ def _typed(column: Column, weights: Array, wanted: str) -> tuple[Column, Parser 
 
 
 def typed_columns(
-    columns: Sequence[Column],
-    wanted: Sequence[str],
-    labels: list[Any],
-    codes: Array,
-    weights: Array,
+    columns: Sequence[Column], wanted: Sequence[str], labels: list[Any], rows: ArrayRows
 ) -> TypedColumns:
     """`wanted` has one of KINDS for each column, or "" to detect it."""
-    typed = [_typed(column, weights, kind) for column, kind in zip(columns, wanted, strict=True)]
+    typed = [
+        _typed(column, rows.weights, kind) for column, kind in zip(columns, wanted, strict=True)
+    ]
     columns = [column for column, _ in typed]
-    unused = {
-        j: why for j, why in _indices(columns, labels, codes, weights).items() if not wanted[j]
-    }
+    unused = {j: why for j, why in _indices(columns, labels, rows).items() if not wanted[j]}
     unused |= {j: findings.LEFT_OUT for j, kind in enumerate(wanted) if kind == "ignore"}
     for j in unused:
-        columns[j] = replace(columns[j], values=np.full(len(codes), np.nan))
+        columns[j] = replace(columns[j], values=np.full(len(rows.codes), np.nan))
     parsers = {j: parser for j, (_, parser) in enumerate(typed) if parser}
     return TypedColumns(columns, wanted, parsers, unused)

@@ -53,7 +53,7 @@ from nfda._tables.numbers import (
 )
 from .reader import TableReader
 from .trends import lapse_of
-from .trials import Learner, group_growth, measure_table
+from .trials import Learner, group_growth, has_replicates, measure_table
 from ..theory._labels import refuse_missing_labels
 
 # %% ../../nbs/engine/tables/tabular_regressor.ipynb #b57071e0
@@ -167,7 +167,8 @@ class TabularFDARegressor(Regressor):
         y : array-like of shape (n_samples,)
             Numbers, with no gaps.
         sample_weight, groups
-            As in `TabularFDA.fit`.
+            As in `TabularFDA.fit`. With no ``groups`` and no id, a few rows that are nearly equal
+            and have the same y are taken as measurements of one sample, and left out together.
 
         Returns
         -------
@@ -186,12 +187,23 @@ class TabularFDARegressor(Regressor):
         if not weights.any():
             raise NoWeight
         options = Options("TabularFDARegressor", self.verbose, seed=seed, compute=compute)
-        data, scale = self._encoded(table, numbers, weights, groups, options)
+        data = self._fit(table, numbers, weights, groups, options)
+        # An id tells a new sample from a known one. With none, the next is taken to be new.
+        if groups is None and not self._gauges.subjects:
+            if has_replicates(data, metric_of(self._model.network, data.summary)):
+                with warnings.catch_warnings(action="ignore"):  # they have just been given
+                    self._fit(table, numbers, weights, numbers, options)
+        return self
+
+    def _fit(
+        self, table: Any, y: Array, weights: Array, groups: Any, options: Options
+    ) -> TableData:
+        data, scale = self._encoded(table, y, weights, groups, options)
         data = replace(data, ensemble=bool(self.ensemble))
         self._number_model = model = fit_numbers(data, scale, self.n_components, options)
         self._relevance = relevance(model, data.encoding, cast(ArrayRows, data.rows))
         self._measure_novelty(data, options)
-        return self
+        return data
 
     def _encoded(
         self, table: Any, y: Array, weights: Array, groups: Any, options: Options
@@ -211,7 +223,7 @@ class TabularFDARegressor(Regressor):
         summary = cast(ColumnSummary, data.summary.y)
         if summary.outlier_squares[0] > summary.counts.sum() / 2:
             warnings.warn(
-                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=4
+                "y has outliers that dwarf its other values; clip or transform it.", stacklevel=5
             )
         return data, scale
 
