@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from aeon.classification.convolution_based import MiniRocketClassifier
-from common import data_file, publish, table
+from common import data_file, publish, ratio_table, table
 from scipy.stats import gmean
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics import root_mean_squared_error
@@ -37,16 +37,16 @@ def accuracy(model: Any, name: str) -> tuple[float, float]:
     return 100 * model.fit(X, y).score(X_test, y_test), time.process_time() - start
 
 
-def class_row(archive: str, sets: pd.DataFrame) -> list[str]:
+def class_row(archive: str, sets: pd.DataFrame) -> tuple[list[str], tuple[Any, Any]]:
+    """With our seconds for each set, and MiniRocket's."""
     cells = []
+    seconds = []
     for make in MODELS.values():
         runs = np.array([[accuracy(make(seed), name) for name in sets.index] for seed in SEEDS])
         cells.append(f"{runs[..., 0].mean():.1f} / {runs[..., 1].sum() / len(SEEDS):.1f}")
-    return [
-        f"{len(sets)} {archive} sets",
-        *cells,
-        *(f"{sets[each].mean():.1f}" for each in PUBLISHED),
-    ]
+        seconds.append(runs[..., 1].mean(axis=0))
+    published = (f"{sets[each].mean():.1f}" for each in PUBLISHED)
+    return [f"{len(sets)} {archive} sets", *cells, *published], (seconds[0], seconds[-1])
 
 
 def tser_table(sets: pd.DataFrame) -> str:
@@ -83,7 +83,9 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for name in "BME", "Libras":
             accuracy(MODELS["MiniRocket"](0), name)  # compiles Numba's code
-        rows = [class_row(each, index[index.archive == each]) for each in ("UCR", "UEA")]
+        found = {each: class_row(each, index[index.archive == each]) for each in ("UCR", "UEA")}
+        rows = [row for row, _ in found.values()]
+        times = {f"time over MiniRocket's, {name}": pair for name, (_, pair) in found.items()}
         header = ["accuracy % / seconds", *MODELS, *PUBLISHED.values()]
-        publish("archive", table(header, rows))
+        publish("archive", table(header, rows), ratio_table(times))
         publish("series numbers", tser_table(index[index.archive == "TSER"]), tecator_table())

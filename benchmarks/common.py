@@ -102,6 +102,15 @@ def table(header: list[str], rows: list[list[Any]]) -> str:
     return "\n".join("| " + " | ".join(line) + " |" for line in cells)
 
 
+def ratio_table(pairs: dict[str, tuple[Any, Any]]) -> str:
+    """Ours over a peer's, by set. One set can make a total, so the median stands beside it."""
+    rows = [
+        [name, f"{np.sum(ours) / np.sum(peer):.2f}", f"{np.median(np.divide(ours, peer)):.2f}"]
+        for name, (ours, peer) in pairs.items()
+    ]
+    return table(["nfda's", "in total", "median"], rows)
+
+
 def publish(section: str, *parts: str) -> None:
     """Print the results; with --write, also put them between their marks in the docs."""
     text = "\n\n".join(parts)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import DOCS, data_file, evaluate, isolated, publish, splits, table, timed
+from common import DOCS, data_file, evaluate, isolated, publish, ratio_table, splits, table, timed
 from matplotlib.figure import Figure
 from sklearn.datasets import load_iris, make_classification, make_moons
 from sklearn.linear_model import LogisticRegression
@@ -38,6 +38,7 @@ def eight_tables() -> str:
     )
     means = runs.groupby(["model", "set"]).mean()
     ours, peer = (means.loc[label].loc[SETS] for label in models)
+    ratios = ratio_table({"time over the MLP's": (ours.fit, peer.fit)})
     for each in (ours, peer):
         each.loc["mean; seconds in all"] = {**each.mean(), "fit": each.fit.sum()}
 
@@ -48,7 +49,8 @@ def eight_tables() -> str:
         [name, cell(row), f"{row.neurons:.0f}", cell(peer.loc[name])]
         for name, row in ours.iterrows()
     ]
-    return table(["accuracy % / log loss / seconds", "CompactFDA", "its neurons", "MLP"], rows)
+    header = ["accuracy % / log loss / seconds", "CompactFDA", "its neurons", "MLP"]
+    return f"{table(header, rows)}\n\n{ratios}"
 
 
 def small_and_wide() -> dict[str, list[Any]]:

@@ -1,4 +1,4 @@
-"""How often prediction sets hold the true class, and how long one row takes."""
+"""How true a summary's scores and the prediction sets are, and how long one row takes."""
 
 import warnings
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from common import publish, table, timed
 from frames import SMALL, CatBoost, split, table_names
+from sklearn.metrics import log_loss, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from nfda import TabularFDA
@@ -15,9 +16,29 @@ SETTINGS = [(0.8, True), (0.9, True), (0.95, True), (0.9, False)]
 SERVED = ["phoneme", "adult", "credit-g", "sick", "splice"]
 
 
-def coverages(name: str) -> list[dict[str, float]]:
+def optimism(model: TabularFDA, X_test: Any, y_test: Any) -> Any:
+    """The summary's accuracy, AUC and log loss, less those of the test rows."""
+    chances = model.predict_proba(X_test)
+    areas = [roc_auc_score(y_test == k, chances[:, k]) for k in np.unique(y_test)]
+    loss = log_loss(y_test, chances, labels=model.classes_)
+    return model.summary().scores["model"] - [model.score(X_test, y_test), np.mean(areas), loss]
+
+
+def optimism_table(fits: list[Any]) -> str:
+    found = np.array([optimism(*each) for each in fits]).T
+    rows = [
+        [name, *(f"{middle(each):+.3f}" for middle in (np.mean, np.median, np.min, np.max))]
+        for name, each in zip(["accuracy", "AUC", "log loss"], found, strict=True)
+    ]
+    return table(["the summary's, less the test rows'", "mean", "median", "least", "most"], rows)
+
+
+def fitted(name: str) -> tuple[TabularFDA, Any, Any]:
     X, X_test, y, y_test = split(name, SMALL)
-    model = TabularFDA(random_state=0, verbose=False).fit(X, y)
+    return TabularFDA(random_state=0, verbose=False).fit(X, y), X_test, y_test
+
+
+def coverages(model: TabularFDA, X_test: Any, y_test: Any) -> list[dict[str, float]]:
     sizes = np.bincount(y_test)
     found = []
     for coverage, by_class in SETTINGS:
@@ -29,8 +50,8 @@ def coverages(name: str) -> list[dict[str, float]]:
     return found
 
 
-def sets_table() -> str:
-    results = [coverages(name) for name in table_names()]
+def sets_table(fits: list[Any]) -> str:
+    results = [coverages(*each) for each in fits]
     lines = []
     for (coverage, by_class), each in zip(SETTINGS, zip(*results, strict=True), strict=True):
         found = pd.DataFrame(each)
@@ -53,7 +74,9 @@ def serving(name: str, X: pd.DataFrame, y: Any) -> list[Any]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        publish("sets", sets_table())
+        fits = list(map(fitted, table_names()))
+        publish("scores", optimism_table(fits))
+        publish("sets", sets_table(fits))
         lines = [serving(name, *split(name, 500)[::2]) for name in SERVED]
         wide = pd.DataFrame(np.random.default_rng(0).integers(4, size=(200, 2000))).add_prefix("x")
         lines.append(serving("generated", wide, wide.x0 + wide.x1 > 3))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
-from common import data_file, evaluate, publish, svc_search, table
+from common import data_file, evaluate, publish, ratio_table, svc_search, table
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -123,6 +123,17 @@ def record_against(runs: pd.DataFrame, score: str, sign: int) -> list[str]:
     return [f"`TabularFDA`'s wins to losses, {score}", "", *records]
 
 
+def against_peers(runs: pd.DataFrame) -> str:
+    ours = runs[runs.model == "TabularFDA"]
+    return ratio_table(
+        {
+            f"{what} over {peer}'s": (ours[key].values, runs[runs.model == peer][key].values)
+            for what, key in [("log loss", "log loss"), ("time", "seconds")]
+            for peer in ("CatBoost", "Boosting")
+        }
+    )
+
+
 def small_protocol(names: list[str]) -> list[str]:
     linear = {"FisherLDA": usual(FisherLDA()), "SparseLDA": usual(SparseLDA())}
     runs = pd.DataFrame(
@@ -133,6 +144,7 @@ def small_protocol(names: list[str]) -> list[str]:
     records = [record_against(runs, "accuracy", 1), record_against(runs, "log loss", -1)]
     return [
         table(["accuracy % / log loss", *MODELS], score_rows(runs) + records),
+        against_peers(runs),
         f"On the two-class tables, the average precision of `predict_proba` is within "
         f"{runs['precision lost'].max():.0e} of that of the axis, for `NeuralFDA`, `FisherLDA` "
         f"and `SparseLDA`. Largest certificate gap: {runs.gap.max():.0e}. Largest difference "
@@ -140,8 +152,8 @@ def small_protocol(names: list[str]) -> list[str]:
     ]
 
 
-def against_search() -> str:
-    rows, totals = [], np.zeros(2)
+def against_search() -> list[str]:
+    rows, times = [], []
     for name in AGAINST_SEARCH:
         X, X_test, y, y_test = split(name, 10**6)
         encoder = usual().fit(X)
@@ -151,13 +163,13 @@ def against_search() -> str:
             results = [evaluate(model, *data) for model in (MODELS["NeuralFDA"][-1], search)]
         cells = (f"{result['accuracy']:.1f}% in {result['fit']:.1f} s" for result in results)
         rows.append([name, f"{len(y):,}", *cells])
-        totals += [result["fit"] for result in results]
-    rows.append(["time / the search's", "", f"{totals[0] / totals[1]:.2f}", 1])
-    return table(["", "rows", "NeuralFDA", "SVC grid"], rows)
+        times.append([result["fit"] for result in results])
+    ratios = ratio_table({"time over the search's": tuple(np.transpose(times))})
+    return [table(["", "rows", "NeuralFDA", "SVC grid"], rows), ratios]
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         publish("small", *small_protocol(table_names()))
-    publish("search", against_search())
+    publish("search", *against_search())

@@ -90,56 +90,64 @@ SUITES = {
 }
 SWITCHES: dict[str, dict[str, dict[str, object]]] = {
     "`NeuralFDA`": {
-        "stretching useful columns": {"network.metric.USEFUL_ERROR": 0},
-        "clipping wild cells": {"core.outliers.OUTLIER_REACHES": 1e9},
-        "cutting far outputs": {"ridge.scores.FURTHEST_OUTPUT": 1e9},
-        "the rule's third step": {"model.calibration.WEIGHT_SPREAD": 1e-9},
+        "scaling up the useful columns": {"network.metric.USEFUL_ERROR": 0},
+        "clipping extreme cells when scaling": {"core.outliers.OUTLIER_REACHES": 1e9},
+        "clipping extreme outputs in calibration": {"ridge.scores.FURTHEST_OUTPUT": 1e9},
+        "calibrating every weight of the rule": {"model.calibration.WEIGHT_SPREAD": 1e-9},
     },
-    "`NeuralFDA`, vehicle": {"mixing the columns": {"network.metric.CLEAR_GAIN": 1}},
+    "`NeuralFDA`, vehicle": {"partly whitening the columns": {"network.metric.CLEAR_GAIN": 1}},
     "`SeriesFDA`": {
-        "whitening": {"signals.chooser.WHITENING": 0},
+        "whitening the patches": {"signals.chooser.WHITENING": 0},
         "dilations": {"signals.chooser.DILATIONS": 1},
-        "directions, at equal width": {"signals.chooser.SERIES_RANK": 0},
-        "evening out the features": {
+        "gated neurons, in place of as many plain ones": {"signals.chooser.SERIES_RANK": 0},
+        "scaling the lifted features equally": {
             "signals.chooser._with_equal_variances": lambda lift, *_: lift
         },
     },
-    "`ImageFDA`": {"whitening": {"signals.chooser.WHITENING": 0}},
+    "`ImageFDA`": {"whitening the patches": {"signals.chooser.WHITENING": 0}},
     "cg": {
-        "a toll on lowering β": {"ridge.solve.CG_TOLL": 0},
-        "the exact block": {
+        "preferring a larger β, which converges sooner": {"ridge.solve.CG_TOLL": 0},
+        "solving the strongest directions exactly, as a preconditioner": {
             "ridge.solve.ROWS_PER_DIRECTION": 1e18,
             "ridge.solve.LEAST_EXACT_BLOCK": 1,
         },
     },
     "8 greedy gates": {
-        "sliding": {"network.gates.MOVES": []},
-        "a pool to pick from": {"network.gates.CANDIDATES_PER_PICK": 1},
+        "refining each gate by small moves": {"network.gates.MOVES": []},
+        "picking each gate from many candidates": {"network.gates.CANDIDATES_PER_PICK": 1},
     },
-    "8 greedy gates, spirals": {"sliding": {"network.gates.MOVES": []}},
+    "8 greedy gates, spirals": {"refining each gate by small moves": {"network.gates.MOVES": []}},
     "`CompactFDA`": {
-        "slack on the path": {"compact.path.PATH_SLACK": 0},
-        "merging twin neurons": {"compact.sliding.TWINS": 1 - 1e-5},
+        "preferring a larger weight decay when it is nearly as good": {
+            "compact.path.PATH_SLACK": 0
+        },
+        "merging neurons that are nearly equal": {"compact.sliding.TWINS": 1 - 1e-5},
         "further folds of a small table": {"compact.path.LEAST_HELD_ROWS": 1},
     },
-    "`CompactFDA`, small and wide": {"a further step in λ": {"compact.path.FAIR_SAMPLE": 0}},
-    "`TabularFDA`": {
-        "relevance": {"network.chooser.relevant_scaling": lambda *_: None},
-        "bending the rule": {"model.tasks.bent_rule": lambda line, *_: line},
-        "shapes": {"tables.lookups.SHAPE_WEIGHT": 1e-3},
-        "numbers read as codes": {"tables.fitting.code_slots": lambda *_: []},
-        "backfitting": {"tables.shapes.SWEEPS": 1},
-        "several ramps": {"numerics.budgets.MOST_RAMPS": 1},
+    "`CompactFDA`, small and wide": {
+        "trying one more, smaller weight decay": {"compact.path.FAIR_SAMPLE": 0}
     },
-    "`TabularFDA`, 24 tables": {"several ramps": {"numerics.budgets.MOST_RAMPS": 1}},
+    "`TabularFDA`": {
+        "learning a scale for each column": {"network.chooser.relevant_scaling": lambda *_: None},
+        "a nonlinear rule": {"model.tasks.bent_rule": lambda line, *_: line},
+        "a learned curve for each column": {"tables.lookups.SHAPE_WEIGHT": 1e-3},
+        "reading repeated numbers as categories too": {"tables.fitting.code_slots": lambda *_: []},
+        "fitting the curves jointly (backfitting)": {"tables.shapes.SWEEPS": 1},
+        "several features for each number": {"numerics.budgets.MOST_RAMPS": 1},
+    },
+    "`TabularFDA`, 24 tables": {
+        "several features for each number": {"numerics.budgets.MOST_RAMPS": 1}
+    },
     "`TabularFDA`, interactions": {
-        "relevance": {"network.chooser.relevant_scaling": lambda *_: None},
-        "sparse gates": {"network.chooser.mixed_gates": dense_gates},
+        "learning a scale for each column": {"network.chooser.relevant_scaling": lambda *_: None},
+        "gates that read only a few columns": {"network.chooser.mixed_gates": dense_gates},
     },
     "`TabularFDA`, large": {
         "learned gates": {"network.learned.LEARNING_ROWS": np.inf},
-        "evening out their inputs": {"network.metric.WHITENING_FLOOR": 1e9},
-        "decay in their descent": {"network.learned.REMEMBERED_PASSES": np.inf},
+        "partly whitening the learned gates' inputs": {"network.metric.WHITENING_FLOOR": 1e9},
+        "weight decay in the learned gates' training": {
+            "network.learned.REMEMBERED_PASSES": np.inf
+        },
     },
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostRegressor
-from common import data_file, publish, table, timed
+from common import data_file, publish, ratio_table, table, timed
 from scipy.stats import gmean
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import train_test_split
@@ -64,11 +64,12 @@ if __name__ == "__main__":
         for name, row in found.iterrows()
     ]
     header = ["error / fit, s", "TabularFDARegressor", "CatBoost", "Boosting", "over CatBoost's"]
+    ratios = found.ours / found.CatBoost
+    for name, middle in ("geometric mean", gmean), ("median", np.median):
+        lines.append([f"**{name}**", "", "", "", f"{middle(ratios):.3f}", ""])
     publish(
         "regression",
         table([*header, "90% interval: coverage / width"], lines),
-        f"As a geometric mean, the error is {gmean(found.ours / found.CatBoost):.3f} of "
-        f"CatBoost's, and boosting's is {gmean(found.boosting / found.CatBoost):.3f}. "
-        f"The fits take {found['ours, s'].sum() / found['CatBoost, s'].sum():.2f} of CatBoost's "
-        f"time. The largest gap of a certificate is {found.gap.max():.0e}.",
+        ratio_table({"time over CatBoost's": (found["ours, s"], found["CatBoost, s"])}),
+        f"The largest gap of a certificate is {found.gap.max():.0e}.",
     )

@@ -101,5 +101,7 @@ if __name__ == "__main__":
     ]
     means = map("{:.3f}".format, gmean(ratios))
     rows.append(["**geometric mean**", "", "", *means, both(*gmean(seconds))])
+    medians = map("{:.3f}".format, ratios.median())
+    rows.append(["**median**", "", "", *medians, both(*seconds.median())])
     header = ["error over CatBoost's", "rows", "error", "nfda", "`ensemble=False`", *PEERS.values()]
     publish("tabarena", table([*header, "CPU seconds of our two"], rows), times)

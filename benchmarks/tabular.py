@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from common import DOCS, evaluate, isolated, publish, splits, svc_search, table
+from common import DOCS, evaluate, isolated, publish, ratio_table, splits, svc_search, table
 from joblib import parallel_config
 from matplotlib.figure import Figure
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -64,11 +64,16 @@ if __name__ == "__main__":
         ["peak memory, GB", *(f"{column(m, 'peak').max():.2f}" for m in results)],
     ]
     gap, mismatch = (column("NeuralFDA", key).max() for key in ("gap", "mismatch"))
+    times = {
+        f"time over the {peer}'s": (column("NeuralFDA", "fit"), column(peer, "fit"))
+        for peer in ("SVC grid", "MLP")
+    }
     publish(
         "tabular",
         *("Accuracy, %:", by_set("accuracy", 2), "Log loss:", by_set("log loss", 3)),
         *("Held-out log Fisher ratio:", by_set("log ratio", 1)),
         *("Seconds to fit:", by_set("fit", 2, np.sum), table(["", *results], costs)),
+        ratio_table(times),
         f"Largest certificate gap of a set: {gap:.0e}. Largest difference between the network's "
         f"log ratio and the lifted one: {mismatch:.0e}.",
     )
