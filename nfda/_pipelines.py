@@ -14,14 +14,18 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.columns import as_table
+from ._core.frames import in_order
 from ._estimator.base import Estimator
 from ._estimator.readers import Reader
-from ._numerics.chunks import Array
+from ._model.interactions import Mixer, sampled_rows
+from ._numerics.chunks import Array, dense
 
 # %% ../nbs/engine/pipelines.ipynb #d334e2b0
 def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
@@ -123,6 +127,25 @@ class Chain:
             if np.ravel(given).tolist() != cast(Array, self.traced_names).tolist():
                 given = np.asarray(given)[places]
         return self.reader.feature_names(given)
+
+    @property
+    def input_names(self) -> Array:
+        """Of the columns that `by_input` gives."""
+        names = self.names if self.places is None else _own_names(self.before[0])
+        return np.array([str(name) for name in cast(Array, names)], object)
+
+    def input_table(self, X: Any) -> Any:
+        """The cells of those columns."""
+        if self.places is None:
+            return self.reader.table(self.inputs(X))
+        return X if issparse(X) else in_order(as_table(X), self.input_names.tolist())
+
+    def mixer(self, X: Any) -> tuple[Mixer, Array]:
+        """For some of the rows, and which those are."""
+        inputs = self.inputs(X)
+        rows = sampled_rows(self.reader.table(inputs).shape[0])
+        features = dense(self.reader.features(inputs)[rows])
+        return Mixer(self.model, features, self.reader.source_columns), rows
 
     def by_input(self, values: Array) -> Array:
         """Values for the last step's features, moved to the input's columns if that can be done."""

@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['plot_beta_curve', 'plot_correlation_circle', 'plot_decision_regions', 'plot_embedding', 'plot_evidence',
-           'plot_filters', 'plot_loadings', 'plot_neurons', 'plot_path', 'plot_patterns', 'plot_shapes',
-           'plot_tuning_curve']
+           'plot_filters', 'plot_interactions', 'plot_loadings', 'plot_neurons', 'plot_path', 'plot_patterns',
+           'plot_shapes', 'plot_tuning_curve']
 
 # %% ../nbs/engine/plots.ipynb #6fe591fe
 from ._plots.curves import plot_beta_curve, plot_path, plot_tuning_curve  # noqa: F401
 from ._plots.embedding import plot_decision_regions, plot_embedding  # noqa: F401
 from ._plots.features import plot_correlation_circle, plot_loadings, plot_neurons  # noqa: F401
+from ._plots.interactions import plot_interactions  # noqa: F401
 from ._plots.patches import plot_evidence, plot_filters  # noqa: F401
 from ._plots.patterns import plot_patterns  # noqa: F401
 from ._plots.shapes import plot_shapes  # noqa: F401
@@ -23,6 +24,7 @@ _all_ = [
     "plot_embedding",
     "plot_evidence",
     "plot_filters",
+    "plot_interactions",
     "plot_loadings",
     "plot_neurons",
     "plot_path",

@@ -262,15 +262,13 @@ def test_sentences_are_used(script, dtype):
     assert attributions(model, X).shape == (600, 2)
 
 
-def test_text_saves_and_onnx_refuses_it_by_name(tmp_path):
+def test_text_saves(tmp_path):
     X, y = tickets(200)
     X.loc[::9, "body"] = None
     model = fitted(X, y)
     model.save(tmp_path / "model.npz")
     assert np.array_equal(nfda.load(tmp_path / "model.npz").transform(X), model.transform(X))
     assert_close(model.transform(X[:1]), model.transform(X)[:1])
-    with pytest.raises(ValueError, match="'body' is read as words"):
-        model.to_onnx()
 
 
 @pytest.mark.parametrize("copies", [1, 3])

@@ -19,7 +19,7 @@ each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
 
 def contents(path):
-    """The file's state as plain values, read as docs/saving.md says and without nfda."""
+    """The file's state as plain values, read as the format's notebook says and without nfda."""
     arrays = np.load(path)
 
     def read(node):
@@ -29,7 +29,7 @@ def contents(path):
             case {"dict": pairs}:
                 return {key: read(value) for key, value in pairs}
             case {"tuple": items}:
-                return tuple(items)
+                return tuple(map(read, items))
             case {"list": items}:
                 return [read(item) for item in items]
             case {"record": [name, fields]}:
@@ -40,8 +40,8 @@ def contents(path):
 
 
 def assert_holds(new, old):
-    """All that was in format 1 is in the later file, under the names of docs/saving.md."""
-    if isinstance(old, list):
+    """All that was in format 1 is in the later file, under the same names."""
+    if isinstance(old, list | tuple):
         for pair in zip(new, old, strict=True):
             assert_holds(*pair)
         return

@@ -27,6 +27,10 @@ OUTPUTS = {
     "average_numbers": lambda model: model.predict_interval(EXPECTED["plain rows"]),
     "lifts": lambda model: model.predict_proba(EXPECTED["trials"]),
     "series_numbers": lambda model: model.predict_interval(EXPECTED["trials"]),
+    "report": lambda model: np.r_[
+        model.predict_proba(pd.read_csv(FORMAT_5 / "notes.csv"))[:, 1],
+        model.summary().scores["model"],
+    ],
     "forecast": lambda model: model.predict_interval(pd.read_csv(FORMAT_5 / "later.csv")),
 }
 

@@ -342,7 +342,7 @@ def test_the_tools_take_it(model):
     assert out_of_fold_embedding(model, pl.from_pandas(X), y, cv=2).shape == (300, 2)
     panels = plot_shapes(model, list(X))
     panels[0].figure.canvas.draw()
-    assert "$x^2$" in [label.get_text() for label in panels[2].get_yticklabels()]
+    assert "$x^2$" in [label.get_text().split()[0] for label in panels[2].get_yticklabels()]
     rising = panels[0].lines[2].get_ydata()
     assert panels[0].get_title() == "income" and rising[-1] > 0.3 > -0.2 > rising[0]
     assert plot_decision_regions(model, X, y).get_xlabel() == "axis 1"

@@ -161,6 +161,7 @@ class Incremental(Penalised[M]):
         self._checkpoint = Checkpoint(stream, self.get_params(), declared)
         self._fitted = None
         self._novelty = Novelty()
+        self._relevance = None
         warn_of_case(self.classes_)
         return self
 

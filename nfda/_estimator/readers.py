@@ -14,10 +14,11 @@ from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
+from scipy.sparse import issparse
 
 from .._core.cluster import is_dask, map_rows, whole_rows
-from .._core.columns import numbers_needed
-from .._core.frames import validate_data
+from .._core.columns import Column, as_table, column_of, numbers_needed
+from .._core.frames import cells_at, validate_data
 from .._io.onnx import Graph, GraphStart, Port
 from .._model.attributions import feature_importance, integrated_gradients
 from .._model.drift import Change, Comparison, number_change
@@ -114,6 +115,29 @@ class Reader:
     def feature_names(self, given: ArrayLike | None = None) -> Array:
         """`given` names the columns."""
         return self.column_names(given)
+
+    def names_features(self, given: ArrayLike | None) -> bool:
+        """Whether the user would recognise the `feature_names`."""
+        return True
+
+    @property
+    def strangers(self) -> list[str]:
+        """The kinds of row that the fit has found to be harder than left-out ones."""
+        return ["new subjects"] if self.novelty.cells else []
+
+    @property
+    def size(self) -> str:
+        """Of one row, in words."""
+        return f"{self.estimator.n_features_in_:,} columns"
+
+    def table(self, X: Any) -> Any:
+        """The cells as the user gave them, in the columns of training."""
+        return X if issparse(X) else as_table(X)
+
+    def column(self, X: Any, j: int) -> Column:
+        """As the model reads it."""
+        table = self.table(X)
+        return column_of(str(j), cells_at(table, np.arange(table.shape[0]), j))
 
     def importance(self, model: Model, X: Any) -> Array:
         return self.by_column(model.importance(partial(feature_importance, X=self.features(X))))

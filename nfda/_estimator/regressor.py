@@ -6,10 +6,11 @@
 __all__ = ['Regressor']
 
 # %% ../../nbs/engine/estimator/regressor.ipynb #918adbe0
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,6 +20,7 @@ from .readers import Judged
 from .._io.onnx import NUMBER_OUTPUTS, regressor_graph
 from .._model.certificate import DualityCertificate
 from .._model.records import NumberModel
+from .._model.report import Report, number_report
 from .._numerics.chunks import Array
 from .._ridge.plan import Plan
 
@@ -97,6 +99,13 @@ class Regressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixi
         ndarray of shape (n_samples, n_components)
         """
         return self._reader.apply(self._model.embedding, X)
+
+    def summary(self, feature_names: ArrayLike | None = None) -> Report:
+        reader = self._reader
+        title = f"{type(self).__name__}: {reader.size}"
+        names = reader.feature_names(feature_names)
+        found = number_report(title, self._model, names, reader.strangers)
+        return replace(found, prints_structure=reader.names_features(feature_names))
 
     @property
     def _n_features_out(self) -> int:

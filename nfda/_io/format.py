@@ -37,6 +37,7 @@ from .._model.average import Average, MixedRule
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.decisions import ConformalScores, Intervals
 from .._model.fold_networks import FoldNetworks
+from .._model.held_out import HeldOutScores
 from nfda._model.records import (
     Checkpoint,
     ClassModel,
@@ -92,9 +93,10 @@ LAYOUTS = {
     "MeanRule": Layout(StudentRule, "means whitener priors degrees",
                        sharpness="inverse_temperature"),
     "NeighborRule": Layout(NeighborRule, "points ballots n_neighbors fallback"),
-    "LeftOut": Layout(ConformalScores, "logs codes weights usual", draws="n_effective"),
+    "LeftOut": Layout(ConformalScores, "logs codes weights usual scores", draws="n_effective"),
+    "Scores": Layout(HeldOutScores, "n_rows values"),
     "NumberModel": Layout(NumberModel, "network scale intervals statistics left_out_error penalty "
-                          "certificate plan misfit average"),
+                          "certificate plan misfit average scores"),
     "Average": Layout(Average, "others rule weights losses descriptions certified"),
     "MixedRule": Layout(MixedRule, "rules weights priors"),
     "FoldNetworks": Layout(FoldNetworks, "center w1 b1 w2 b2 w3 b3"),

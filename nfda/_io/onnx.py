@@ -67,6 +67,7 @@ class Graph:
         self.largest = np.finfo(self.precision.name).max
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.metadata: dict[str, str] = {}
 
     def name_of(self, value: Operand) -> str:
         if isinstance(value, str):
@@ -397,4 +398,6 @@ def closed_graph(op: Graph, inputs: list[Port], outputs: list[Port]) -> "ModelPr
     opsets = [helper.make_opsetid("", TEXT_OPSET if matches_text else OPSET)]
     if any(node.domain == ML_DOMAIN for node in op.nodes):
         opsets.append(helper.make_opsetid(ML_DOMAIN, 3))  # released with opset 17
-    return helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="nfda")
+    model = helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="nfda")
+    helper.set_model_props(model, op.metadata)
+    return model

@@ -38,7 +38,8 @@ from .models import sparse_model
 from .sparsity import SparseMethod
 from .._model.decisions import Costs
 from .._model.records import Search, SparseModel
-from .._model.report import Table, marker_table, stability_column
+from .._model.report import marker_table, stability_column
+from .._model.table import Table
 from .._numerics.chunks import Array
 from .._numerics.compute import from_device
 from .._ridge.fit import Data

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Costs', 'RESIDUAL_FLOOR', 'SPREAD_PENALTIES', 'SPREAD_EVIDENCE', 'cost_matrix', 'cheapest', 'threshold',
            'ConformalScores', 'widened_sets', 'nearest_centroid', 'left_out', 'left_out_of', 'Intervals',
-           'fit_intervals']
+           'fit_intervals', 'number_scores']
 
 # %% ../../nbs/engine/model/decisions.ipynb #1e0772d4
 from collections.abc import Mapping
@@ -19,8 +19,11 @@ from scipy.spatial.distance import cdist
 from .._core.checks import check_number
 from .._core.summary import ColumnSummary
 from .calibration import regression_offset
+from .held_out import HeldOutScores, class_quality, number_quality
 from .rule import NeighborRule, Rule
+from .scale import Scale
 from .._novelty.cloud import usual_distances
+from .._novelty.trials import COVERAGE
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FOLDS, SLIVER, TIED
 from .._ridge.number_targets import Residuals
@@ -100,6 +103,7 @@ class ConformalScores:
     weights: Array  # which give the classes their own proportions, before any class weights
     n_effective: Array  # how many observations each stands for
     usual: Array | None = None  # `usual_distances` from their nearest centroids
+    scores: HeldOutScores | None = None
 
     def among(self, present: Array) -> Self:
         return replace(self, codes=np.flatnonzero(present)[self.codes])
@@ -141,12 +145,15 @@ def left_out(
 ) -> ConformalScores:
     """For an embedding that is `(outputs - offset) @ axes`."""
     Z = (held.clipped / np.sqrt(held.counts.sum()) - offset) @ axes
-    own = rule(Z)[np.arange(len(Z)), held.codes]
-    usual = usual_distances(nearest_centroid(Z, centroids), held.shares(summary.plain_counts))
+    logs = rule(Z)
+    own = logs[np.arange(len(Z)), held.codes]
+    shares = held.shares(summary.plain_counts)
+    usual = usual_distances(nearest_centroid(Z, centroids), shares)
     cv_units = summary.cv_units
     counted = held.weights * (cv_units.class_effective_sizes / summary.counts)[held.codes]
     n_effective = np.where(cv_units.mean_n_effective[held.codes] > 1, np.maximum(counted, 1), 1)
-    return ConformalScores(own, held.codes, held.shares(summary.plain_counts), n_effective, usual)
+    scores = class_quality(logs, held.codes, shares)
+    return ConformalScores(own, held.codes, shares, n_effective, usual, scores)
 
 
 def left_out_of(rule: Rule, solution: Solution, summary: ColumnSummary) -> ConformalScores | None:
@@ -244,3 +251,10 @@ def fit_intervals(held: Residuals) -> Intervals:
     spreads = left_out[:, best] / root + mean @ weights
     limits = np.array([spreads.min(), spreads.max()])
     return Intervals(weights, limits, residuals / np.exp(spreads), shares, held.n_effective)
+
+
+def number_scores(held: Residuals, scale: Scale, intervals: Intervals) -> HeldOutScores:
+    spreads = intervals.spreads(held.features, held.predicted)
+    bounds = scale.bounds(held.predicted, np.outer(intervals.quantiles(COVERAGE), spreads), 0.0)
+    truth = np.maximum(scale.restored(held.truth), scale.floor)  # rounding could put 0 below it
+    return number_quality(truth, scale.predictions(held.predicted), bounds, held.shares)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from .._core.summary import RANGE_MARGIN
-from .report import Table
+from .table import Table
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FAIR_SAMPLE, SLIVER
 

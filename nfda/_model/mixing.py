@@ -17,7 +17,8 @@ from scipy.special import softmax
 from .._core.summary import ColumnSummary
 from .average import Average, MixedRule
 from .calibration import labels_of, left_out_embedding, tiny_classes
-from .decisions import ConformalScores, fit_intervals
+from .decisions import ConformalScores, fit_intervals, number_scores
+from .held_out import class_quality
 from .records import NetworkModel, NumberModel
 from .rule import BentRule, LinearRule
 from .tasks import Classification, Regression, oriented
@@ -50,7 +51,6 @@ class Partner(NamedTuple):
     embedding: Embedding
     rule: LinearRule | BentRule | None  # for classes, with their training rates for priors
     description: str
-    certified: bool
     hashes: Array  # of the distinct training rows
     left_out: Array  # what the embedding gives each of them when it has not seen it
 
@@ -68,7 +68,7 @@ def _average(
         weights,
         losses,
         (OWN_MEMBER, *(each.description for each in partners)),
-        (True, *(each.certified for each in partners)),
+        (True, *[False] * len(partners)),
     )
 
 
@@ -90,7 +90,10 @@ def _with_classes(
     weights = member_weights(loss, len(rules))
     by_class = np.where(tiny, np.eye(len(rules), 1), weights[:, None])
     rule = MixedRule(rules, by_class, model.rule.priors)
-    left_out = replace(cast(ConformalScores, model.left_out), logs=rule(np.hstack(outputs))[truths])
+    mixed = rule(np.hstack(outputs))
+    left_out = cast(ConformalScores, model.left_out)
+    scores = class_quality(mixed, held.codes, left_out.weights)
+    left_out = replace(left_out, logs=mixed[truths], scores=scores)
     losses = -logs @ counted / counted.sum()
     return replace(model, average=_average(partners, rule, weights, losses), left_out=left_out)
 
@@ -105,11 +108,13 @@ def _with_numbers(model: NumberModel, held: Residuals, partners: Sequence[Partne
     )
     held = replace(held, predicted=predicted @ weights)
     scale = model.scale.calibrated(held)
+    intervals = fit_intervals(held)
     return replace(
         model,
         average=_average(partners, None, weights, np.diag(squares).copy()),
         scale=scale,
-        intervals=fit_intervals(held),
+        intervals=intervals,
+        scores=number_scores(held, scale, intervals),
         left_out_error=held.error,
         misfit=scale.misfit(held)[:],
     )

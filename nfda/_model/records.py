@@ -16,6 +16,7 @@ from typing import Any
 from .average import Average, Joined, Summed
 from .certificate import Certificate, DualityCertificate
 from .decisions import ConformalScores, Intervals
+from .held_out import HeldOutScores
 from .rule import Rule, log_odds_slopes
 from .scale import Scale
 from .statistics import FitStatistics
@@ -53,6 +54,10 @@ class Model(ABC):
         return self.statistics.mean
 
     @abstractmethod
+    def responses(self, features: Array) -> Array:
+        """(n, L): the answer, on the scale on which a linear model adds its columns' effects."""
+
+    @abstractmethod
     def slopes(self, Z: Array, start: Array, classes: Array, target: Any) -> Array:
         """(n, L): times `Z - start`, these give the change in what each row's answer rests on."""
 
@@ -77,6 +82,11 @@ class ClassModel(Model):
 
     def logs(self, features: Any) -> Array:
         return self.deciding(self.explained(features))
+
+    def responses(self, features: Array) -> Array:
+        """Each possible class's log odds against the others' average."""
+        logs = self.logs(features)[:, self.rule.priors > 0]
+        return logs - (logs.sum(axis=1, keepdims=True) - logs) / max(logs.shape[1] - 1, 1)
 
     def importance(self, shares_of: Callable[[Embedding], Array]) -> Array:
         if not self.average:
@@ -155,6 +165,7 @@ class NumberModel(Model):
     plan: Plan
     misfit: tuple[float, float] | None = None  # a `Misfit`
     average: Average | None = None
+    scores: HeldOutScores | None = None
 
     @cached_property
     def embedding(self) -> Embedding:  # type: ignore[override]
@@ -164,6 +175,9 @@ class NumberModel(Model):
     def explained(self) -> Embedding:
         own = self.network.only(slice(-1, None))
         return Summed((own, *self.average.others), self.average.weights) if self.average else own
+
+    def responses(self, features: Array) -> Array:
+        return self.scale.deviation * self.explained(features)
 
     def slopes(self, Z: Array, start: Array, classes: Array, target: Any) -> Array:
         if target is not None:

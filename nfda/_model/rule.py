@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['with_priors', 'widened', 'Rule', 'LinearRule', 'BentRule', 'gaussian_rule', 'NeighborRule', 'neighbor_rule',
-           'log_odds_slopes']
+           'contest', 'log_odds_slopes']
 
 # %% ../../nbs/engine/model/rule.ipynb #cce0ffb1
 from dataclasses import dataclass, replace
@@ -161,10 +161,8 @@ def neighbor_rule(
     return NeighborRule(points[first], ballots, min(n_neighbors, len(first)), fallback)
 
 
-def log_odds_slopes(
-    rule: Rule, classes: Array, Z: Array, start: Array, target: Any
-) -> tuple[Array, Array, Array]:
-    """Each row's class to explain, its likeliest rival, and their log odds' slopes from `start`."""
+def contest(rule: Rule, classes: Array, Z: Array, target: Any) -> tuple[Array, Array]:
+    """Each row's class to explain, and its likeliest rival."""
     if np.count_nonzero(rule.priors) < 2:
         raise ValueError("The priors leave only one class, so there are no odds to explain.")
     ranks = np.argsort(-rule(Z), axis=1, kind="stable")
@@ -173,5 +171,12 @@ def log_odds_slopes(
         if target not in (possible := classes[rule.priors > 0].tolist()):
             raise ValueError(f"target must be one of {possible}, got {target!r}.")
         own = np.full(len(Z), classes.tolist().index(target))
-    rivals = np.where(ranks[:, 0] == own, ranks[:, 1], ranks[:, 0])
+    return own, np.where(ranks[:, 0] == own, ranks[:, 1], ranks[:, 0])
+
+
+def log_odds_slopes(
+    rule: Rule, classes: Array, Z: Array, start: Array, target: Any
+) -> tuple[Array, Array, Array]:
+    """Those two, and the slopes of their log odds from `start`."""
+    own, rivals = contest(rule, classes, Z, target)
     return own, rivals, rule.chords(Z, start, own) - rule.chords(Z, start, rivals)

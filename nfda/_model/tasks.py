@@ -25,7 +25,7 @@ from nfda._model.certificate import (
     describe_scope,
     run_network,
 )
-from .decisions import fit_intervals, left_out_of
+from .decisions import fit_intervals, left_out_of, number_scores
 from .records import NetworkModel, NumberModel
 from .rule import LinearRule, NeighborRule, Rule, neighbor_rule
 from .scale import Scale
@@ -183,4 +183,8 @@ class Regression:
             scope = f"{certificate.scope} Here y stands for log(y + {scale.log.offset:g})."
             certificate = replace(certificate, scope=scope)
         solved = held.error, penalty, certificate, plan, scale.misfit(held)[:]
-        return NumberModel(recovered.embedding, scale, fit_intervals(held), statistics, *solved)
+        intervals = fit_intervals(held)
+        quality = number_scores(held, scale, intervals)
+        return NumberModel(
+            recovered.embedding, scale, intervals, statistics, *solved, scores=quality
+        )

@@ -201,4 +201,4 @@ def fold_partner(data: Data, options: Options) -> Partner | None:
     rule = None if summary.y else _calibrated(left_out, sample, summary)
     loss = "squared error" if summary.y else "log loss"
     description = f"{n_folds} networks with two hidden layers, trained by descent on {loss}"
-    return Partner(networks, rule, description, False, sample.hashes, left_out)
+    return Partner(networks, rule, description, sample.hashes, left_out)

@@ -70,7 +70,7 @@ class Effort(NamedTuple):
 
 # An encoder does part of the gates' work, and a table's time should grow no faster than its rows.
 TABULAR_EFFORT = Effort(most_weights=1e6, dual_worth=0.09, most_rows=250_000)
-# Beside a partner, more gates gain under 0.1% of the error, and take most of the time.
+# Beside a partner, more gates gain about 0.1% of the error, and take most of the time.
 MEMBER_EFFORT = Effort(most_weights=1e6, dual_worth=0.04, most_rows=50_000, pass_operations=5e8)
 
 

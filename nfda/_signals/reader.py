@@ -98,6 +98,22 @@ class SignalReader(Reader):
         basis = self.network.front.basis
         return self.apply(lambda rows: run(judged(self.novelty, rows, measures(rows, basis))), X)
 
+    def names_features(self, given: ArrayLike | None) -> bool:
+        return given is not None or hasattr(self.estimator, "feature_names_in_")
+
+    @property
+    def size(self) -> str:
+        shape = self.network.input_shape
+        if not shape.is_series:
+            return "images of {} by {} pixels".format(*shape.shape[:2])
+        length = f"{'up to ' * shape.ragged}{shape.shape[1]:,} points"
+        return f"series of {length}" + f" in {shape.n_channels} channels" * (shape.n_channels > 1)
+
+    def table(self, X: Any) -> NoReturn:
+        raise ValueError(
+            "Series and images have no columns. Use inspection.attributions or plots.plot_evidence."
+        )
+
     def importance(self, model: Model, X: Any) -> NoReturn:
         raise ValueError("A convolution reads patches, not columns. Use inspection.attributions.")
 

@@ -19,7 +19,8 @@ from .._core.samples import tuning_sample
 from .._core.summary import ColumnSummary, summarise
 from .._estimator.novelty import View, far_of
 from .._io.older import NeedsRefit
-from .._model.report import Report, Table
+from .._model.report import Report
+from .._model.table import Table
 from .._novelty.overshoot import FAR, Overshoot
 from .._numerics.chunks import Array, dense
 from .._ridge.basis import Basis
@@ -92,7 +93,12 @@ class SeriesReading:
         lifts = self.lifts_
         table = Table(lift=np.array(list(lifts), object), weight=np.array(list(lifts.values())))
         table["looks for"] = np.array([LIFTS[name] for name in lifts], object)
-        return replace(report, lifts=table)
+        channels = None
+        if self._patterns and len(first := self._patterns.values[0]) > 1:
+            names = self._network.input_shape.channel_names or range(len(first))
+            order = np.argsort(-np.abs(first), kind="stable")
+            channels = Table(channel=np.array(names, object)[order], weight=first[order])
+        return replace(report, lifts=table, channels=channels)
 
 # %% ../../nbs/engine/signals/series.ipynb #4d04e8e5
 def measured_view(rows: ArrayRows, network: PatchNetwork) -> View:

@@ -21,7 +21,7 @@ from .._core.rows import ArrayRows, Sample
 from .._core.samples import tuning_sample
 from .._core.summary import scales_for, summarise
 from .._estimator.base import all_or_nothing, saved_attributes
-from .._estimator.novelty import TRIAL_ROWS, cells_of, pool_sample
+from .._estimator.novelty import TRIAL_ROWS, cells_of
 from .._estimator.readers import Reader
 from .._estimator.regressor import Regressor
 from .._io.format import Saved
@@ -38,7 +38,6 @@ from .inputs import is_nested, read_series
 from .reader import SignalReader
 from .recipes import PatchChooser
 from .series import SeriesReading, far_measures, measured_view, series_settings
-from .._tables.accounts import number_report
 from .._tables.losses import without_slips
 from .._tables.numbers import number_rows
 from .._tables.tabular_regressor import NUMBER_UNITS, checked_numbers
@@ -192,7 +191,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         y = cast(Array, rows.y)[:, 0]
         whole = self._model.intervals
         view = measured_view(rows, self._network)
-        sample = pool_sample(view.rows, view.summary)
+        sample = view.sample
 
         def refit(train: Array, held: Array) -> NumberTrial:
             own = sample.X[train]
@@ -214,7 +213,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         return SignalReader(self, self._model.network)
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
-        """The left-out error, the lifts that are used, and the slices of y with their axes.
+        """The error on left-out rows, what the model looks for, and the slices of y.
 
         Parameters
         ----------
@@ -226,9 +225,7 @@ class SeriesFDARegressor(SeriesReading, Regressor):
         object
             As from `SeriesFDA.summary`, with the slices of y for its ``classes``.
         """
-        names = self._reader.feature_names(feature_names)
-        found = number_report(type(self).__name__, self._model, names)
-        return self._with_lifts(replace(found, plan=self._model.plan))
+        return self._with_lifts(super().summary(feature_names))
 
     def _saved(self) -> Saved:
         attributes = {"_number_model": self._model} | saved_attributes(self)

@@ -31,7 +31,7 @@ from nfda._estimator.base import (
     saved_attributes,
 )
 from .._io.format import Saved
-from .._model.report import Table
+from .._model.table import Table
 from .._numerics.chunks import Array
 from .accounts import column_table
 from .data import TableData, encoded_table

@@ -8,9 +8,9 @@ __all__ = ['PERIODS', 'MONDAY', 'PART_ROWS', 'phase_origin', 'phases', 'Slots', 
 
 # %% ../../nbs/engine/tables/encoding.ipynb #78e14b09
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -143,7 +143,7 @@ def hats(positions: Array, n_slots: int) -> sparse.csr_array:
 PART_ROWS = 2**15  # that one thread encodes: enough to outweigh looking up a column's levels
 
 
-@saved_as("Lookup", "slots table labels shares loadings out_of_fold")
+@saved_as("Lookup", "slots table labels shares loadings out_of_fold errors noise")
 @dataclass(frozen=True)
 class Lookup:
     """One column's features. The last `len(loadings)` of them are its shapes."""
@@ -154,6 +154,8 @@ class Lookup:
     shares: Array  # (n_slots,) of the training weight
     loadings: Array  # (n_shapes, K) from the shapes to changes in the classes' probabilities
     out_of_fold: bool  # whether the training rows got their shapes so, and not from the table
+    errors: Array | None = None  # (n_slots,) standard errors of its shapes, if it has any
+    noise: Array | None = None  # (K,) the factors that make them those of the `effects`
 
     @property
     def column(self) -> int:
@@ -162,6 +164,11 @@ class Lookup:
     @property
     def aspect(self) -> str:
         return self.slots.cycle
+
+    def with_slots(self, slots: Slots, sources: Array, shares: Array) -> Self:
+        """Each new slot starts as a copy of the old one that `sources` names."""
+        errors = None if self.errors is None else self.errors[sources]
+        return replace(self, slots=slots, table=self.table[sources], shares=shares, errors=errors)
 
     @property
     def effects(self) -> Array:

@@ -41,8 +41,8 @@ CATALOGUE = (
     "fixes the rest of its rows, which are taken as separate cases of one code; if they are "
     "copies, drop it"
 )
-RARE_LEVELS = "has only rare levels, which tell nothing of the classes, and is not used; drop it"
-IDLE_WORDS = "has words that tell nothing of the classes, and they are not used; drop it"
+RARE_LEVELS = "has only rare levels, which tell nothing of y, and is not used; drop it"
+IDLE_WORDS = "has words that tell nothing of y, and they are not used; drop it"
 
 # %% ../../nbs/engine/tables/findings.ipynb #2b94d3a7
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"

@@ -205,12 +205,13 @@ def _fitted_parts(
                 shapes[i] = shape
                 residuals = own - smoother.hats @ shape.values
 
-    tried = (fit_words(j, columns[j], seen, targets, progress) for j in reading.prose)
+    tried = (fit_words(j, columns[j], seen, targets, to_effects, progress) for j in reading.prose)
     texts = [text for text in tried if text and (text.telling or not n_plain)]
     norms = _norms(texts, 1 - np.mean(shares @ residuals**2), n_plain > 0)
     pairs = zip(all_slots, smoothers, strict=True)
     slot_shares = [_slot_shares(slots, each, columns[slots.column], seen) for slots, each in pairs]
-    lookups = filled_lookups(all_slots, slot_shares, shapes, to_effects, n_plain, norms[-1])
+    noise = np.sqrt(shares @ (residuals @ to_effects) ** 2 / (np.mean(shares @ residuals**2) or 1))
+    lookups = filled_lookups(all_slots, slot_shares, shapes, to_effects, noise, n_plain, norms[-1])
     for lookup, smoother, shape in zip(lookups, smoothers, shapes, strict=True):
         slots = lookup.slots
         trend = slots.kind in (DATES, ZONED_DATES) and not (slots.categorical or slots.cycle)

@@ -109,7 +109,7 @@ def _pool_levels(lookup: Lookup) -> Lookup:
     slots = replace(lookup.slots, points=lookup.slots.points[kept])
     if slots.cased:
         slots = replace(slots, cased=tuple(each for each in slots.cased if each in slots.places))
-    return replace(lookup, slots=slots, table=lookup.table[np.r_[kept, rarest, -1]], shares=shares)
+    return lookup.with_slots(slots, np.r_[kept, rarest, -1], shares)
 
 
 def filled_lookups(
@@ -117,6 +117,7 @@ def filled_lookups(
     shares: Sequence[Array],
     shapes: Sequence[Shape],
     to_classes: Array,
+    noise: Array,
     n_plain: int,
     norm: float,
 ) -> Iterator[Lookup]:
@@ -146,4 +147,5 @@ def filled_lookups(
         table = np.hstack([plain_scale * table, shape_scale * functions]).round(DECIMALS)
         loadings = to_scores @ to_classes / shape_scale
         folded = shapes[j].needs_folds and len(loadings) > 0
-        yield _pool_levels(Lookup(slots, table, labels, shares[j], loadings, folded))
+        band = (shapes[j].errors, noise) if len(loadings) else ()
+        yield _pool_levels(Lookup(slots, table, labels, shares[j], loadings, folded, *band))

@@ -28,7 +28,7 @@ from .accounts import column_importance
 from .encoding import Encoding, Lookup, hats
 from .findings import ROUNDED
 from .gauges import Gauges
-from .onnx_graph import table_graph
+from .onnx_graph import table_graph, table_inputs, table_ports
 
 # %% ../../nbs/engine/tables/reader.ipynb #dd4ca2f8
 def _foretold(shares: Array, n_trained: float) -> float:
@@ -112,7 +112,7 @@ class TableReader(Reader):
     def labels(self) -> list[Any]:
         return list(getattr(self.estimator, "feature_names_in_", self.encoding.numeric_labels))
 
-    def _table(self, X: Any) -> Any:
+    def table(self, X: Any) -> Any:
         """With the columns of training, in their order."""
         labels = self.labels
         unused = {labels[j] for j in self.encoding.unused} if labels else set()
@@ -125,7 +125,7 @@ class TableReader(Reader):
         return table
 
     def columns(self, X: Any) -> list[Column]:
-        return self.encoding.read(self._table(X))
+        return self.encoding.read(self.table(X))
 
     def _positions(self, columns: list[Column]) -> Array:
         positions = self.encoding.positions(columns)
@@ -186,6 +186,21 @@ class TableReader(Reader):
         ]
         return np.array(found, object)
 
+    def column(self, X: Any, j: int) -> Column:
+        """Words become one number: the strongest feature that is made from them."""
+        column = self.columns(X)[j]
+        for words in (each for each in self.encoding.texts if each.column == j):
+            return Column(column.title, NUMBERS, words(column)[:, 0])
+        return column
+
+    @property
+    def strangers(self) -> list[str]:
+        subjects = ["new subjects"] if self.gauges.subjects else super().strangers
+        return subjects + ["later dates"] * bool(self.gauges.horizon)
+
+    def names_features(self, given: ArrayLike | None) -> bool:
+        return False
+
     def importance(self, model: Model, X: Any) -> Array:
         features = self.features(X)
         check_two_rows(n_rows := len(features))
@@ -195,7 +210,7 @@ class TableReader(Reader):
 
     def changes(self, model: Model, X: Any, given: ArrayLike) -> tuple[list[Change], Array]:
         n_trained = model.statistics.n_observations
-        return table_changes(self.encoding, self._table(X), n_trained), self.column_names(given)
+        return table_changes(self.encoding, self.table(X), n_trained), self.column_names(given)
 
     def plane(self, X: Any) -> Array | None:
         encoding = self.encoding
@@ -209,3 +224,8 @@ class TableReader(Reader):
     def graph(self, dtype: DTypeLike, precision: DTypeLike, outputs: Sequence[str]) -> GraphStart:
         names = getattr(self.estimator, "feature_names_in_", None)
         return table_graph(self.encoding, self.gauges, names, dtype, outputs)
+
+    def graph_inputs(self, X: Any, dtype: DTypeLike, outputs: Sequence[str]) -> dict[str, Array]:
+        names = getattr(self.estimator, "feature_names_in_", None)
+        ports = table_ports(self.encoding, names, dtype, outputs)
+        return table_inputs(self.encoding, self.table(X), ports)

@@ -64,6 +64,7 @@ class Shape:
     values: Array  # (n_slots, L)
     smoothing: float  # lambda
     needs_folds: bool
+    errors: Array  # (n_slots,) standard errors of the centred values, for one score
 
 
 class Evidence(NamedTuple):
@@ -102,6 +103,15 @@ def _group_optimism(
     return (within - shares @ shares * energies) / (1 - shares @ shares)
 
 
+def _standard_errors(smoother: Smoother, variances: Array, weights: Array) -> Array:
+    """Of a centred shape whose coefficients have these variances."""
+    axes = smoother.axes
+    variances = np.maximum(variances, 0)
+    means = weights @ smoother.hats @ axes / weights.sum()
+    squares = (axes * axes) @ variances - 2 * (axes @ (means * variances)) + means**2 @ variances
+    return np.sqrt(np.maximum(squares, 0))
+
+
 def fit_shape(smoother: Smoother, residuals: Array, evidence: Evidence, n_columns: int) -> Shape:
     """The column's shape, which is zero if it fails a test."""
     weighted = evidence.weights[:, None] * residuals
@@ -124,7 +134,8 @@ def fit_shape(smoother: Smoother, residuals: Array, evidence: Evidence, n_column
     needs_folds = (
         kept and crowded and self_agreement > (SELF_AGREEMENT if indicated else HARMLESS_AGREEMENT)
     )
-    return Shape(values, lambdas[gains.argmax()], bool(needs_folds))
+    errors = _standard_errors(smoother, best * optimism / residuals.shape[1], evidence.weights)
+    return Shape(values, lambdas[gains.argmax()], bool(needs_folds), errors)
 
 
 def category_shape(

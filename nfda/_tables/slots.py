@@ -173,6 +173,8 @@ def with_horizons(lookup: Lookup, sums: Array, step: float) -> Lookup:
         window = order[-best_window(sums[order], lookup.shares[order]) :]
         ends.append(np.average(lookup.table[window], axis=0, weights=lookup.shares[window]))
     slots = replace(lookup.slots, points=np.r_[points[0] - step, points, points[-1] + step])
-    table = np.insert(lookup.table, [0, len(points)], ends, axis=0)
+    last = len(points) - 1
     shares = np.insert(lookup.shares, [0, len(points)], 0)
-    return replace(lookup, slots=slots, table=table, shares=shares)
+    longer = lookup.with_slots(slots, np.r_[0, : len(points), last, -1], shares)
+    longer.table[[0, -2]] = ends
+    return longer

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -35,17 +35,18 @@ from nfda._estimator.novelty import (
     class_trial,
     for_trial,
     metric_of,
-    pool_sample,
     reweighted,
     with_cloud,
 )
 from .._io.format import Saved
 from .._io.older import required
+from .._io.onnx import OUTPUTS
 from .._model.certificate import Certificate, DualityCertificate
 from .._model.decisions import Costs, cost_matrix
 from .._model.records import ClassModel
-from .._model.report import Report, Table, stability_column
+from .._model.report import Report, stability_column
 from .._model.statistics import FitStatistics
+from .._model.table import Table
 from .._network.neural_fda import NeuralFDA
 from .._novelty.overshoot import far_evidence
 from .._novelty.record import Novelty
@@ -54,7 +55,7 @@ from .._numerics.chunks import Array
 from .._numerics.compute import compute_for, device_of, from_device
 from .._ridge.fit import Data
 from .._ridge.plan import Plan
-from .accounts import on_encoded_rows, relevance, with_relevance
+from .accounts import on_encoded_rows, relevance, with_columns
 from .column_encoder import encoder_for, table_rows
 from .data import TableData
 from .gauges import Gauges
@@ -144,7 +145,7 @@ class TabularFDA(Discriminant[ClassModel]):
     plan_ : object
         The estimator's, if it has one.
     means_ : ndarray of shape (n_classes, n_encoded_features)
-        Of the encoder's features, which ``summary`` also reports on.
+        Of the encoder's features.
     explained_variance_ratio_ : ndarray of shape (n_components,)
     classes_, priors_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -231,7 +232,7 @@ class TabularFDA(Discriminant[ClassModel]):
     def _measure_novelty(self, data: Data) -> None:
         data = cast(TableData, data)
         view = View(data.rows, data.summary)
-        novelty = with_cloud(Novelty(), self._model, view, pool_sample(view.rows, view.summary))
+        novelty = with_cloud(Novelty(), self._model, view)
         refit = partial(_class_trial, self._new_estimator(), data)
         learner = Learner(refit, far_evidence, CLASS_ORIGINS, CLASS_TRIAL_ROWS)
         metric = metric_of(self._model.embedding, data.summary)
@@ -278,9 +279,7 @@ class TabularFDA(Discriminant[ClassModel]):
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
         report = super().summary(feature_names)
         columns = self.encoder_.summary(feature_names)
-        if hasattr(self, "relevance_"):
-            columns = with_relevance(columns, self.relevance_)
-        return replace(report, columns=columns)
+        return with_columns(report, columns, getattr(self, "relevance_", None))
 
     @available_if(_selects)  # type: ignore[untyped-decorator]
     def get_support(self, indices: bool = False) -> Array:
@@ -337,6 +336,23 @@ class TabularFDA(Discriminant[ClassModel]):
         rows = np.argsort(-table["importance"], kind="stable")[: self.get_support().sum()]
         return Table({name: column[rows] for name, column in table.items()})
 
+    def onnx_inputs(self, X: Any, dtype: DTypeLike = np.float32) -> dict[str, Array]:
+        """What to feed the graph of `to_onnx` for these rows.
+
+        It parses numbers and dates that are text, and counts the terms of a column of words.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts or array-like of shape (n_samples, n_features)
+        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+            The one that was given to `to_onnx`.
+
+        Returns
+        -------
+        dict of arrays, by the names of the graph's inputs
+        """
+        return self._reader.graph_inputs(X, dtype, OUTPUTS)
+
     def _saved(self) -> Saved:
         check_is_fitted(self)
         parameters = self.get_params(deep=False)
@@ -347,7 +363,7 @@ class TabularFDA(Discriminant[ClassModel]):
             )
         check_savable(self.estimator_)
         parts = {"encoder_": self.encoder_._saved(), "estimator_": self.estimator_._saved()}
-        attributes = saved_attributes(self) | parts | {"_relevance": self._relevance}
+        attributes = saved_attributes(self) | parts
         return Saved(self._saved_as, parameters, None, None, attributes)
 
     def __sklearn_tags__(self) -> Tags:

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,6 +27,7 @@ from .._estimator.base import all_or_nothing, saved_attributes
 from .._estimator.novelty import TRIAL_ROWS, metric_of
 from .._estimator.regressor import Regressor
 from .._io.format import Saved
+from .._io.onnx import NUMBER_OUTPUTS
 from .._model.certificate import DualityCertificate
 from .._model.report import Report
 from .._model.scale import Scale
@@ -37,7 +38,7 @@ from .._numerics.compute import compute_for, from_device
 from .._numerics.thresholds import SLIVER
 from .._ridge.fit import Options
 from .._ridge.number_targets import MOST_SLICES
-from .accounts import number_report, on_encoded_rows, relevance, with_relevance
+from .accounts import on_encoded_rows, relevance, with_columns
 from .column_encoder import encoder_for
 from .data import TableData
 from .gauges import Gauges
@@ -240,8 +241,10 @@ class TabularFDARegressor(Regressor):
         unseen = unseen_growths(data, self._relevance, unexplained, gauges.subjects)
         self._gauges = replace(gauges, trend=trend, unseen=unseen, lapse=lapse)
         self._novelty = Novelty(cells=cells)
-        ratios = model.intervals.ratios * np.sqrt(1 + group_growth(data, learner, gauges.far))
-        self._number_model = replace(model, intervals=replace(model.intervals, ratios=ratios))
+        factor = np.sqrt(1 + group_growth(data, learner, gauges.far))
+        intervals = replace(model.intervals, ratios=factor * model.intervals.ratios)
+        scores = model.scores and model.scores.widened(factor)
+        self._number_model = replace(model, intervals=intervals, scores=scores)
 
     @property
     def _reader(self) -> TableReader:
@@ -262,7 +265,7 @@ class TabularFDARegressor(Regressor):
         return "log" if self._model.scale.log else "squared_error"
 
     def summary(self, feature_names: ArrayLike | None = None) -> Report:
-        """The left-out error, the slices of y, their axes, and how each column was read.
+        """The error on left-out rows, the columns that matter, and how each column was read.
 
         Parameters
         ----------
@@ -274,15 +277,29 @@ class TabularFDARegressor(Regressor):
         object
             As from `TabularFDA.summary`, with the slices of y for its ``classes``.
         """
-        model = self._model
-        names = self._reader.feature_names(feature_names)
-        found = number_report(type(self).__name__, model, names)
-        columns = with_relevance(self.encoder_.summary(feature_names), self.relevance_)
-        return replace(found, columns=columns, plan=model.plan)
+        columns = self.encoder_.summary(feature_names)
+        return with_columns(super().summary(feature_names), columns, self.relevance_)
+
+    def onnx_inputs(self, X: Any, dtype: DTypeLike = np.float32) -> dict[str, Array]:
+        """What to feed the graph of `to_onnx` for these rows.
+
+        It parses numbers and dates that are text, and counts the terms of a column of words.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts or array-like of shape (n_samples, n_features)
+        dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+            The one that was given to `to_onnx`.
+
+        Returns
+        -------
+        dict of arrays, by the names of the graph's inputs
+        """
+        return self._reader.graph_inputs(X, dtype, NUMBER_OUTPUTS)
 
     def _saved(self) -> Saved:
         parts = {"_number_model": self._model, "encoder_": self.encoder_._saved()}
-        attributes = saved_attributes(self) | parts | {"_relevance": self._relevance}
+        attributes = saved_attributes(self) | parts
         return Saved(self._saved_as, self.get_params(), None, None, attributes)
 
     def __sklearn_tags__(self) -> Tags:

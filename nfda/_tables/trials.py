@@ -157,7 +157,7 @@ def has_replicates(data: TableData, metric: Array) -> bool:
     positions = data.seen.rows[data.order[:POOL_ROWS]]
     points = _unbent(data, metric)(cast(ArrayRows, data.rows).X[positions])
     samples = replicates_of(points, data.targets[:POOL_ROWS, 0])
-    return samples is not None and np.median(np.bincount(samples)) <= MOST_REPLICATES
+    return samples is not None and bool(np.median(np.bincount(samples)) <= MOST_REPLICATES)
 
 
 def measure_table(

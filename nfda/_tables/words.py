@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['TOKENISER', 'BY_CHARACTER', 'TOKEN', 'MOST_TERMS', 'TERM_WEIGHTS', 'WORDS_TOLERANCE', 'TRIAL_FOLDS', 'TELLING',
-           'MOST_WORD_FEATURES', 'terms_of', 'term_counter', 'documents', 'tf_idf', 'Words', 'Weighting', 'Agreement',
-           'words_tell', 'FittedWords', 'fit_words']
+           'MOST_WORD_FEATURES', 'STRONGEST_TERMS', 'terms_of', 'term_counter', 'documents', 'tf_idf', 'StrongestTerms',
+           'Words', 'Weighting', 'Agreement', 'words_tell', 'FittedWords', 'fit_words']
 
 # %% ../../nbs/engine/tables/words.ipynb #874ffec7
 import unicodedata
@@ -62,7 +62,18 @@ def tf_idf(counts: sparse.csr_array, rarities: Array, unit_length: bool) -> spar
     return sparse.csr_array(normalize(weighted) if unit_length else weighted)
 
 
-@saved_as("Words", "column terms rarities table center tokeniser unit_length")
+@saved_as("StrongestTerms", "places shares effects errors")
+@dataclass(frozen=True)
+class StrongestTerms:
+    """The terms that matter most, in order."""
+
+    places: Array  # among all the terms
+    shares: Array  # of the rows that have each
+    effects: Array  # (n, K): what it adds to the classes' probabilities or to y, in such a row
+    errors: Array  # (n, K): their standard errors, if the other terms' weights were known
+
+
+@saved_as("Words", "column terms rarities table center tokeniser unit_length strongest")
 @dataclass(frozen=True)
 class Words:
     """One text column's features."""
@@ -74,6 +85,7 @@ class Words:
     center: Array  # (width,)
     tokeniser: int = TOKENISER
     unit_length: bool = True
+    strongest: StrongestTerms | None = None
     aspect: ClassVar = ""  # a date has several
 
     @property
@@ -84,11 +96,15 @@ class Words:
     def _counter(self) -> CountVectorizer:
         return term_counter(self.tokeniser, self.terms).fit([])
 
-    def __call__(self, column: Column) -> Array:
+    def counts(self, column: Column) -> tuple[sparse.csr_array, Array]:
+        """Of each term in the distinct cells, and which of those each row has."""
         check_kind(column, TEXT)
         distinct, which = documents(column)
-        rows = tf_idf(self._counter.transform(distinct), self.rarities, self.unit_length)
-        return (rows @ self.table - self.center)[which]
+        return self._counter.transform(distinct), which
+
+    def __call__(self, column: Column) -> Array:
+        counts, which = self.counts(column)
+        return (tf_idf(counts, self.rarities, self.unit_length) @ self.table - self.center)[which]
 
 # %% ../../nbs/engine/tables/words.ipynb #a41b89b7
 MOST_TERMS = 2**17  # words and pairs of a text column: more than a language has in daily use
@@ -214,6 +230,7 @@ def _best(weightings: Iterator[Weighting], seen: Observations, scores: Array) ->
 
 # %% ../../nbs/engine/tables/words.ipynb #32630d37
 MOST_WORD_FEATURES = 128  # with more classes, the further axes are weak and would cost gates
+STRONGEST_TERMS = 50  # more than a picture can show
 
 
 class FittedWords(NamedTuple):
@@ -228,8 +245,22 @@ class FittedWords(NamedTuple):
         return self._replace(words=words, folded=factor * self.folded)
 
 
+def _strongest(X: sparse.csr_array, effects: Array, noise: Array, weights: Array) -> StrongestTerms:
+    totals = weights @ (X > 0)
+    usual = weights @ X / totals
+    effects = effects * usual[:, None]
+    places = np.argsort(-totals * squared_norms(effects), kind="stable")[:STRONGEST_TERMS]
+    errors = np.outer((usual / np.sqrt(1 + weights @ X.power(2)))[places], noise)
+    return StrongestTerms(places, totals[places] / weights.sum(), effects[places], errors)
+
+
 def fit_words(
-    index: int, column: Column, seen: Observations, scores: Array, progress: Progress
+    index: int,
+    column: Column,
+    seen: Observations,
+    scores: Array,
+    to_effects: Array,
+    progress: Progress,
 ) -> FittedWords | None:
     """From the distinct rows' class scores. None if no two rows share a term, or all are alike."""
     progress.report("reading text")
@@ -248,5 +279,9 @@ def fit_words(
     center += seen.weights @ X @ table / seen.weights.sum()
     axes = axes * np.where(table[0] @ axes < 0, -1, 1) / np.sqrt(variances.sum())
     correlation, telling = _agreement(folded, scores, seen)
-    words = Words(index, terms, rarities, table @ axes, center @ axes, unit_length=unit_length)
+    misses = (scores[seen.which[seen.pieces.rows]] - folded) @ to_effects
+    strongest = _strongest(X, table @ to_effects, np.sqrt(weights @ misses**2), seen.weights)
+    words = Words(
+        index, terms, rarities, table @ axes, center @ axes, TOKENISER, unit_length, strongest
+    )
     return FittedWords(words, folded @ axes, abs(correlation), telling)
