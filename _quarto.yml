@@ -29,6 +29,7 @@ website:
         contents:
           - nbs/guides/first_classifier.ipynb
           - nbs/guides/messy_table.ipynb
+          - nbs/guides/explain_a_model.ipynb
           - nbs/guides/numeric_target.ipynb
           - nbs/guides/served_decision.ipynb
           - nbs/guides/biomarker_study.ipynb
@@ -42,11 +43,14 @@ website:
           - nbs/guides/from_scikit_learn.ipynb
       - section: Reference
         contents:
-          - docs/benchmarks.md
-          - docs/limits.md
+          - docs/glossary.md
+          - docs/inputs.md
           - docs/ensemble.md
           - docs/new_rows.md
-          - docs/inputs.md
+          - docs/explaining.md
+          - docs/certificate.md
+          - docs/benchmarks.md
+          - docs/limits.md
           - docs/scale.md
           - docs/saving.md
           - docs/theory.md
