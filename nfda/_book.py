@@ -11,6 +11,7 @@ import io
 import json
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from configparser import ConfigParser
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -156,7 +157,8 @@ def try_loading(load: Callable[[str], Bunch], *names: str) -> Bunch | None:
     """The first of these data sets that `load` finds, or None after a note."""
     for name in names:
         try:
-            return load(name)
+            with warnings.catch_warnings(action="ignore"):  # of retries; the note gives the cause
+                return load(name)
         except FileNotFoundError as missing:
             note = str(missing)
     print(note)
