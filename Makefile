@@ -34,6 +34,7 @@ lint: $(VENV)/.dev
 export: $(VENV)/.dev
 	$(VENV)/bin/nbdev-export
 	$(VENV)/bin/python tools/headlines.py
+	$(VENV)/bin/python tools/anchors.py
 	$(VENV)/bin/nbdev-clean
 	$(VENV)/bin/python tools/readme.py
 
