@@ -36,7 +36,7 @@ def staged(path: Path) -> nbformat.NotebookNode:
         if cell.source.startswith("# Solution"):  # it goes inside the fold of its exercise
             cells[-1].source = cells[-1].source.removesuffix("</details>")
             cells += [cell, nbformat.v4.new_markdown_cell("</details>")]
-        elif hidden and cells[-1].cell_type == "code":  # the set-up shares one fold
+        elif hidden and not drawn and cells[-1].cell_type == "code":  # the set-up shares one fold
             cells[-1].source += f"\n\n{cell.source}"
         elif cell.source:
             if hidden or (drawn and path.parent.name == "nbs"):

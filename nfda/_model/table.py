@@ -21,9 +21,7 @@ LARGEST_FIXED = 1e7
 LONGEST_CELL = 70  # characters, in plain text; a cell may hold a whole document
 
 
-def cell_text(value: object, whole: bool = True) -> str:
-    if not isinstance(value, float):
-        return str(value)
+def cell_text(value: float, whole: bool = True) -> str:
     if whole and value.is_integer() and abs(value) < LARGEST_FIXED:
         return f"{value:.0f}"
     return (
@@ -35,7 +33,11 @@ def cell_text(value: object, whole: bool = True) -> str:
 
 def _texts(values: Array) -> list[str]:
     """A column of fractions has decimals throughout."""
-    whole = values.dtype.kind != "f" or not np.any(values[np.isfinite(values)] % 1)
+    if values.dtype.kind != "f":  # such as a user's own cells
+        return [
+            f"{each:.10g}" if isinstance(each, float) else str(each) for each in values.tolist()
+        ]
+    whole = not np.any(values[np.isfinite(values)] % 1)
     return [cell_text(value, whole) for value in values.tolist()]
 
 

@@ -111,7 +111,7 @@ def _draw_histogram(ax: Axes, x: Array, shares: Array) -> None:
     places = scale.transform(x)
     even = np.linspace(places[0], places[-1], BINS + 1)
     edges = scale.inverted().transform(even)
-    exact = (len(x) <= BINS) | (shares > REPEATED_VALUE * shares.mean())
+    exact = (len(x) <= LEVELS_SHOWN) | (shares > REPEATED_VALUE * shares.mean())
     spread = shares * ~exact
     below = np.r_[0, (spread.cumsum() - spread / 2)[1:-1], spread.sum()]
     heights = np.diff(np.interp(even, places, below))
