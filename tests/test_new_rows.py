@@ -90,6 +90,16 @@ def test_new_patients_get_doubt_and_known_ones_none(model, noise, width, rng, tm
         assert share_stored(X, tmp_path / "model.npz") < 2 / len(X)
 
 
+def test_patients_with_few_columns_are_held_out_whole():
+    losses = []
+    for seed in range(3):
+        visits = patients(np.random.default_rng(seed), 0.05, 4)
+        model = clone(CLASSIFIER).fit(*visits(KNOWN))
+        new, y_new = visits(NEW)
+        losses.append(log_loss(y_new, model.predict_proba(new)))
+    assert np.mean(losses) < 0.78, losses
+
+
 def test_the_doubt_ignores_order_units_and_weights_for_repeats(rng):
     visits = patients(rng, width=100)
     (X, y), new = visits(KNOWN), visits(np.arange(30, 90))[0]

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['COVERAGE', 'PARTS', 'ENOUGH_UNITS', 'MOST_COLUMNS', 'ANCHORS', 'NEIGHBOURS', 'NEARER', 'TELLING', 'LINKED_SHARE',
-           'LINKS', 'GAMMAS', 'DOUBTED_SHARES', 'SINGLE_TURNS', 'KNOWN_COST', 'STRANGERS_WORTH', 'GROWTHS', 'faded',
-           'Trial', 'ClassTrial', 'NumberTrial', 'losses_of', 'Pool', 'Split', 'unit_folds', 'strongest',
-           'replicates_of', 'clumps_of', 'measured_cells']
+           'LINKS', 'WIDENINGS', 'MOST_SWELLING', 'GAMMAS', 'DOUBTED_SHARES', 'SINGLE_TURNS', 'KNOWN_COST',
+           'STRANGERS_WORTH', 'GROWTHS', 'faded', 'Trial', 'ClassTrial', 'NumberTrial', 'losses_of', 'Pool', 'Split',
+           'unit_folds', 'strongest', 'replicates_of', 'clumps_of', 'measured_cells']
 
 # %% ../../nbs/engine/novelty/trials.ipynb #d8795b83
 import warnings
@@ -145,6 +145,8 @@ NEARER = 1.4  # times: in a smooth cloud of many dimensions, the two distances a
 TELLING = 0.25  # of two random labels' difference: what the nearest neighbour must save
 LINKED_SHARE = 0.9  # of the rows are linked to their nearest neighbour
 LINKS = 8  # for a row, at most
+WIDENINGS = np.sqrt(2) ** np.arange(1, 12)  # of the radius; by the last, stray visits are in reach
+MOST_SWELLING = 2  # of the largest clump: beyond that, the new links join different subjects
 
 
 def strongest(spreads: Array) -> Array:
@@ -185,6 +187,14 @@ def replicates_of(points: Array, y: Array) -> Array | None:
     return samples if apart and PARTS * sizes.max() <= len(y) else None
 
 
+def _linked(nearest: Array, close: Array) -> Array:
+    """Each row's component, if rows are linked to those of their `nearest` that are `close`."""
+    rows, links = np.nonzero(close)
+    edges = (rows, nearest[rows, links])
+    graph = sparse.coo_array((np.ones(len(rows)), edges), [len(nearest)] * 2)
+    return connected_components(graph, directed=False)[1]
+
+
 def clumps_of(points: Array, labels: Array) -> Array | None:
     """Each row's clump, if the rows fall into many."""
     if labels.dtype.kind == "f" and (samples := replicates_of(points, labels)) is not None:
@@ -194,10 +204,17 @@ def clumps_of(points: Array, labels: Array) -> Array | None:
     distances, nearest = (
         NearestNeighbors(n_neighbors=LINKS, algorithm="brute").fit(points).kneighbors()
     )
-    rows, links = np.nonzero(distances <= np.quantile(distances[:, 0], LINKED_SHARE) * (1 + SLIVER))
-    graph = sparse.coo_array((np.ones(len(rows)), (rows, nearest[rows, links])), [len(points)] * 2)
-    clumps = connected_components(graph, directed=False)[1]
-    return clumps if PARTS * np.bincount(clumps).max() <= len(clumps) else None
+    radius = np.quantile(distances[:, 0], LINKED_SHARE) * (1 + SLIVER)
+    clumps = _linked(nearest, distances <= radius)
+    largest = np.bincount(clumps).max()
+    if PARTS * largest > len(clumps):
+        return None
+    for factor in WIDENINGS:
+        wider = _linked(nearest, distances <= factor * radius)
+        if np.bincount(wider).max() > min(MOST_SWELLING * largest, len(clumps) / PARTS):
+            break
+        clumps = wider
+    return clumps
 
 # %% ../../nbs/engine/novelty/trials.ipynb #447b4e37
 GAMMAS = np.geomspace(0.25, 8, 11)
