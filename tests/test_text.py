@@ -53,6 +53,28 @@ def test_the_few_real_comments_are_read_and_so_are_the_canned_ones(rng):
     assert fitted(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.97
 
 
+def stock_sentences(rng, n_rows=400):
+    topics = rng.choice(["server is down", "about my bill", "send the invoice", "a refund"], n_rows)
+    endings = rng.choice(["", "thanks", "call me", "since Monday", "soon", "again"], n_rows)
+    notes = [f"{topic} {ending}" for topic, ending in zip(topics, endings, strict=True)]
+    return pd.DataFrame({"note": notes, "x": rng.normal(size=n_rows)}), topics == "server is down"
+
+
+def test_a_new_wording_of_stock_sentences_is_understood(rng):
+    X, urgent = stock_sentences(rng)
+    model = fitted(X, urgent ^ (rng.random(400) < 0.15))
+    new = pd.DataFrame({"note": ["Server is down!", "About my bill!"], "x": 0.0})
+    chances = model.predict_proba(new)[:, 1]
+    assert chances[0] > 0.7 and chances[1] < 0.3
+
+
+def test_each_stock_sentence_can_still_have_an_effect_of_its_own(rng):
+    X, _ = stock_sentences(rng, 600)
+    levels = X.note.unique()
+    y = X.note.isin(rng.choice(levels, len(levels) // 2, replace=False))
+    assert fitted(X[:400], y[:400]).score(X[400:], y[400:]) == 1
+
+
 def test_long_documents_keep_their_rare_words(rng):
     y = np.arange(600) % 2
     chances = 1 / np.arange(1, 20_001)

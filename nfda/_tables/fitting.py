@@ -75,7 +75,11 @@ def _has_telling_parts(column: Column, seen: Observations, y: Array | None) -> b
     values = column.values[seen.rows]
     cells = np.unique(values, return_inverse=True)[1]
     lone = (seen.support(cells) == 1)[cells] & ~np.isnan(values)
-    return lone.sum() >= FAIR_SAMPLE and words_tell(column, seen, targets_of(seen, y)[0], lone)
+    scores = targets_of(seen, y)[0]
+    if lone.sum() >= FAIR_SAMPLE:
+        return words_tell(column, seen, scores, lone)
+    by_level = replace(seen, groups=cells)  # so that each level is held out whole
+    return findings.is_wordy(column) and words_tell(column, by_level, scores, ~np.isnan(values))
 
 
 def _reading(

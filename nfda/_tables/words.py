@@ -209,13 +209,13 @@ def _agreement(
     return Agreement(weights @ products / spread, weights @ products > TELLING * error + NEGLIGIBLE)
 
 
-def words_tell(column: Column, seen: Observations, scores: Array, lone: Array) -> bool:
-    """Whether words predict the `lone` rows, whose cells a category could not know."""
+def words_tell(column: Column, seen: Observations, scores: Array, among: Array) -> bool:
+    """Whether words predict held-out rows, `among` some of the distinct ones."""
     usual = next(_weightings(column, seen, scores.shape[1]), None)
     if usual is None:
         return False
     folded = _out_of_fold(usual.X, scores, seen, TRIAL_FOLDS)
-    return _agreement(folded, scores, seen, lone).telling
+    return _agreement(folded, scores, seen, among).telling
 
 
 def _best(weightings: Iterator[Weighting], seen: Observations, scores: Array) -> Weighting | None:
