@@ -237,6 +237,27 @@ def test_shapes_show_the_words_that_matter(model, tmp_path):
     assert re.fullmatch(r"lovely \(3\d%\)", labels[0]) and labels[-1].startswith("awful")
 
 
+def test_either_class_can_be_drawn_and_is_named(model):
+    [left], [kept] = (plot_shapes(model, ["fee"], target=each) for each in (None, "kept"))
+    assert (left.get_ylabel(), kept.get_ylabel()) == ("change in P(left)", "change in P(kept)")
+    assert_close(kept.lines[0].get_ydata(), -left.lines[0].get_ydata())
+    pair = [("age", "plan")]
+    [left], [kept] = (plot_interactions(model, X[:40], pair, target=k) for k in (None, "kept"))
+    assert_close(kept.collections[0].get_array(), -left.collections[0].get_array())
+    with pytest.raises(ValueError, match="target must be one of"):
+        plot_shapes(model, target="gone")
+
+
+def test_class_names_cannot_swap_the_labels(model):
+    with pytest.raises(ValueError, match="would swap"):
+        plot_shapes(model, class_names=["left", "kept"])
+
+
+def test_a_table_says_how_to_become_a_frame(model):
+    with pytest.raises(AttributeError, match=r"pandas\.DataFrame"):
+        model.summary().scores.head()
+
+
 def test_an_older_file_still_draws_its_shapes():
     assert plot_shapes(nfda.load(FORMAT_3 / "model_tabular.npz"))[0].lines
 

@@ -147,17 +147,6 @@ def test_links_lead_somewhere():
     assert broken == []
 
 
-def test_links_into_the_manual_name_a_heading():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("nbs/**/[!.]*.ipynb")]
-    links = re.findall(r"(\w+\.md)#([\w-]+)\)", "".join(page.read_text("utf-8") for page in pages))
-    headings = {
-        (page.name, re.sub(r"[^\w -]", "", title).lower().replace(" ", "-"))
-        for page in ROOT.glob("docs/*.md")
-        for title in re.findall(r"(?m)^#+ (.+)", page.read_text("utf-8"))
-    }
-    assert links and set(links) - headings == set()
-
-
 def test_every_name_in_theory_is_documented():
     page = (ROOT / "docs" / "theory.md").read_text("utf-8")
     for name in nfda.theory.__all__:

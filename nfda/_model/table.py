@@ -8,7 +8,7 @@ __all__ = ['PRINTED_ROWS', 'LARGEST_FIXED', 'LONGEST_CELL', 'cell_text', 'Table'
 # %% ../../nbs/engine/model/table.ipynb #9481bb16
 from html import escape
 from textwrap import fill
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -82,6 +82,12 @@ class Table(dict[str, Array]):
         caption = f"<caption>{escape(self.caption)}</caption>" if self.caption else ""
         # The classes keep MathJax from reading a name's dollar signs as mathematics.
         return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{rows}</table>{note}'
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"This table is a dict of columns, and has no attribute {name!r}. "
+            "Convert it with pandas.DataFrame(table)."
+        )
 
     def __repr__(self) -> str:
         return self._text()

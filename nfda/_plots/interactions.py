@@ -20,7 +20,15 @@ from .._core.columns import TEXT, Column
 from .._numerics.chunks import Array
 from .._numerics.thresholds import SLIVER
 from .._pipelines import Chain, fitted_chain
-from .style import LEVELS_SHOWN, Names, names_of, panels_or_new, plottable, shortened
+from nfda._plots.style import (
+    LEVELS_SHOWN,
+    Names,
+    classes_to_draw,
+    names_of,
+    panels_or_new,
+    plottable,
+    shortened,
+)
 from .._tables.encoding import level_name
 
 # %% ../../nbs/engine/plots/interactions.ipynb #feb97ce4
@@ -61,12 +69,14 @@ def _chosen_pairs(chain: Chain, pairs: Sequence[Sequence[str | int]]) -> list[Se
     return [[places[column] for column in pair] for pair in pairs]
 
 
-def _units(chain: Chain, class_names: Names) -> list[str]:
-    """For each of the model's responses."""
+def _units(chain: Chain, target: Any, class_names: Names) -> dict[int, str]:
+    """For those of the model's responses that may be drawn, by their places."""
     if is_regressor(chain.last):
-        return [f"change in {'log y' if chain.model.scale.log else 'y'}"]
-    names = np.array(names_of(chain.last.classes_, class_names))[chain.model.rule.priors > 0]
-    return [f"log odds of {shortened(name)}" for name in names]
+        return {0: f"change in {'log y' if chain.model.scale.log else 'y'}"}
+    possible = chain.model.rule.priors > 0
+    names = np.array(names_of(chain.last.classes_, class_names))[possible]
+    places = classes_to_draw(chain.last.classes_[possible], target)
+    return {k: f"log odds of {shortened(names[k])}" for k in places}
 
 
 def plot_interactions(
@@ -74,6 +84,7 @@ def plot_interactions(
     X: Any,
     pairs: Sequence[Sequence[str | int]] | int = 3,
     *,
+    target: Any = None,
     class_names: Names = None,
     axes: Sequence[Axes] | None = None,
 ) -> Array:
@@ -92,15 +103,19 @@ def plot_interactions(
     pairs : sequence of pairs of names or positions, or int, default=3
         The pairs to draw, or how many of the strongest, as `nfda.inspection.interactions` ranks
         them.
+    target : class label, default=None
+        The class to draw. By default the second of two, or else the one most affected.
+        A regressor ignores it.
     class_names : sequence of shape (n_classes,) or mapping by label, default=None
     axes : sequence of matplotlib Axes, default=None
 
     Returns
     -------
     ndarray of matplotlib Axes
-        One for each pair. Of two classes, the second is drawn; of more, the one most affected.
+        One for each pair.
     """
     chain = fitted_chain(model, numbers=True)
+    units = _units(chain, target, class_names)
     mixer, rows = chain.mixer(X)
     if np.iterable(pairs):
         chosen = _chosen_pairs(chain, pairs)
@@ -110,8 +125,7 @@ def plot_interactions(
     if not chosen:
         raise ValueError("There is no pair to draw: the model needs two columns that it uses.")
     effects = [mixer.joint_effects(j, k, len(rows), PICTURE_BACKGROUND) for j, k in chosen]
-    units = _units(chain, class_names)
-    drawn = [1 if len(units) == 2 else np.sum(each**2, axis=0).argmax() for each in effects]
+    drawn = [max(units, key=np.sum(each**2, axis=0).__getitem__) for each in effects]
     colours = [each[:, k] for each, k in zip(effects, drawn, strict=True)]
     reach = np.quantile(np.abs(colours), FULL_COLOUR, axis=1).max()
     norm = CenteredNorm(halfrange=max(reach, SLIVER))  # a linear model has only rounding

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Names', 'COLORS', 'MARKERS', 'LEGEND_ROWS', 'LEGEND_WIDTH', 'INSIDE_LEGEND', 'LONGEST_NAME', 'PANELS_ACROSS',
            'LEVELS_SHOWN', 'LONG_TAIL', 'palette', 'axes_or_new', 'panels_or_new', 'plottable', 'shortened',
-           'add_legend', 'names_of', 'check_axis']
+           'add_legend', 'names_of', 'classes_to_draw', 'check_axis']
 
 # %% ../../nbs/engine/plots/style.ipynb #ac22f493
 from collections.abc import Mapping, Sequence
@@ -107,10 +107,27 @@ def names_of(classes: Array, class_names: Any) -> list[str]:
     if class_names is None or hasattr(class_names, "keys"):
         return [str(c if class_names is None else class_names[c]) for c in classes.tolist()]
     if len(class_names) == len(classes):
-        return [str(name) for name in class_names]
+        names = [str(name) for name in class_names]
+        labels = [str(c) for c in classes.tolist()]
+        if names != labels and sorted(names) == sorted(labels):
+            raise ValueError(
+                f"class_names would swap the classes' names, since their order is {labels}. "
+                "It renames the classes, and does not choose or reorder them."
+            )
+        return names
     if classes.dtype.kind in "iu" and classes[0] >= 0 and classes[-1] < len(class_names):
         return [str(class_names[c]) for c in classes]
     raise ValueError(f"Got {len(class_names)} class_names for {len(classes)} classes.")
+
+
+def classes_to_draw(classes: Array, target: Any) -> list[int]:
+    """Their places. Of two classes, one is the mirror image of the other."""
+    labels = classes.tolist()
+    if target is None:
+        return [1] if len(labels) == 2 else list(range(len(labels)))
+    if target not in labels:
+        raise ValueError(f"target must be one of {labels}, got {target!r}.")
+    return [labels.index(target)]
 
 
 def check_axis(name: str, index: int, n_axes: int) -> None:

@@ -31,7 +31,7 @@ def _reading(part: Lookup | Words, encoding: Encoding) -> str:
         return f"words ({len(part.terms):,} terms)"
     slots = part.slots
     if slots.categorical and not len(slots.points):
-        return "filled or not"
+        return "missing or not"
     if slots.categorical:
         is_category = encoding.declared[part.column] or slots.points.dtype == object
         return f"{'category' if is_category else 'codes'} ({len(slots.points):,} levels)"

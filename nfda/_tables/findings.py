@@ -34,8 +34,9 @@ ROUNDED = (
 MIXED_ZONES = "mixes time zones, so its hours are UTC's; convert it to one zone"
 CONSTANT = "is empty or constant, and is not used; drop it"
 ID = (
-    "looks like an id, so its rare values are not used; drop it, or give its kind in column_kinds. "
-    "If equal rows are separate cases, fit with groups=np.arange(n)"
+    "looks like an id, so values that few rows share are not used. If it is no id, give its kind "
+    "in column_kinds. Any rows that differ only in it may be taken as copies; if they are separate "
+    "cases, fit with groups=np.arange(n)"
 )
 CATALOGUE = (
     "fixes the rest of its rows, which are taken as separate cases of one code; if they are "
