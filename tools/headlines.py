@@ -26,128 +26,150 @@ def table(name: str, number: int = 0) -> dict[str, dict[str, list[float]]]:
     }
 
 
-def result(accuracy: float, loss: float | None = None, seconds: float | None = None) -> str:
-    text = f"{accuracy:g}%" + ("" if loss is None else f", {loss:.3f}")
-    return text if seconds is None else f"{text} in {seconds:.3g} s"
+def result(accuracy: float, loss: float | None = None) -> str:
+    return f"{accuracy:g}%" + ("" if loss is None else f", loss {loss:.3f}")
+
+
+def times(name: str, number: int, row: str, threads: int) -> list[str]:
+    """A headline's last two cells, from a table of ratios."""
+    ratios = table(name, number)[f"time over {row}"]
+    return [f"{ratios['in total'][0]:.2f}; median {ratios['median'][0]:.2f}", str(threads)]
+
+
+def task(text: str, anchor: str) -> str:
+    return f"[{text}](docs/benchmarks.md#{anchor})"
 
 
 def tabarena() -> list[str]:
-    *tasks, means = table("tabarena").values()
-    n_ahead = sum(task["nfda"][0] < 1 for task in tasks)
+    *tasks, means, medians = table("tabarena").values()
+    n_ahead = sum(each["nfda"][0] < 1 for each in tasks)
     ours, mlp, transformer = (means[name][0] for name in ("nfda", "RealMLP, tuned", "TabICLv2"))
+    ratios = table("tabarena", 1)
+    total, median = (ratios[row]["ratio"][0] for row in ("sum", "median"))
     return [
-        "[20 tasks of TabArena](docs/benchmarks.md#tabarena): error over its bagged CatBoost's",
-        f"{ours:.2f}; we are ahead on {n_ahead}",
-        f"that CatBoost: 1; tuned RealMLP: {mlp:.2f}; TabICLv2, a pretrained transformer: "
-        f"{transformer:.2f}",
+        task("20 tasks of TabArena", "tabarena") + ": error, as a share of its CatBoost's",
+        f"{ours:.2f}; median {medians['nfda'][0]:.2f}. It is ahead on {n_ahead}",
+        f"as published: that CatBoost 1; a tuned RealMLP {mlp:.2f}; "
+        f"TabICLv2, a pretrained transformer, {transformer:.2f}",
+        f"{total:.2f}; median {median:.2f}, on seven tasks",
+        "1",
     ]
 
 
 def tables() -> list[list[str]]:
-    small, wild, large = table("small"), table("wild"), table("large")
-    means, seconds = small["mean"], small["CPU seconds"]
-    losses = small["TabularFDA`'s wins to losses, accuracy"]["CatBoost"][1]
-    raw = {
-        name: result(*row["accuracy, %"], *row["log loss"], *row["CPU seconds"])
-        for name, row in wild.items()
-    }
-    rows = [
+    small, wild, large = table("small")["mean"], table("wild"), table("large")["all"]
+    raw = {name: result(*row["accuracy, %"], *row["log loss"]) for name, row in wild.items()}
+    return [
         [
-            "24 mixed tables of up to 2,000 rows: accuracy, log loss",
-            f"`TabularFDA`: {result(*means['TabularFDA'], *seconds['TabularFDA'])}",
-            f"plain CatBoost: {result(*means['CatBoost'], *seconds['CatBoost'])}; "
-            f"it is more accurate on {losses:.0f}",
+            task("24 tables of up to 2,000 rows", "tables-with-categories-and-gaps"),
+            f"`TabularFDA`: {result(*small['TabularFDA'])}",
+            f"plain CatBoost: {result(*small['CatBoost'])}",
+            *times("small", 1, "CatBoost's", 1),
         ],
         [
-            "233 raw tables, with ids, dates and repeats",
+            task("233 raw tables, with ids and dates", "raw-tables"),
             f"`TabularFDA`: {raw['TabularFDA']}",
             f"scikit-learn's boosting: {raw['Boosting']}",
+            *times("wild", 1, "Boosting's", 1),
+        ],
+        [
+            task("18 tables of 10,000 to 30,000 rows", "large-tables"),
+            f"`TabularFDA`: {result(*large['TabularFDA'][:2])}. On the median table, "
+            f"{median_loss('large'):.2f} of CatBoost's loss",
+            f"plain CatBoost: {result(*large['CatBoost'][:2])}",
+            *times("large", 1, "CatBoost's", 1),
         ],
     ]
-    for task, name in [
-        ("12 tables of 10,000 to 30,000 rows", "guiding"),
-        ("Six more, kept back from the design", "kept back"),
-    ]:
-        ours, cat, boost = (result(*large[name][m]) for m in ("TabularFDA", "CatBoost", "Boosting"))
-        rows.append([task, f"`TabularFDA`: {ours}", f"plain CatBoost: {cat}; boosting: {boost}"])
-    return rows
+
+
+def median_loss(name: str) -> float:
+    return table(name, 1)["log loss over CatBoost's"]["median"][0]
 
 
 def regression() -> list[str]:
-    ratios = [row["over CatBoost's"][0] for row in table("regression").values()]
-    n_ahead = sum(ratio > 1 for ratio in ratios)
-    error, time = re.findall(r"(\d\.\d+) of CatBoost's", section("regression"))
+    *ratios, mean, median = (row["over CatBoost's"][0] for row in table("regression").values())
     return [
-        "Ten tables with a number to predict",
-        f"`TabularFDARegressor`: {error} of plain CatBoost's error, in {time} of its time",
-        f"CatBoost is ahead on {n_ahead}, by up to {max(ratios) - 1:.1%}",
+        task("Ten tables with a number to predict", "a-number-for-a-label")
+        + ": error, as a share of CatBoost's",
+        f"`TabularFDARegressor`: {mean:.2f}; median {median:.2f}",
+        f"plain CatBoost: 1. It is ahead on {sum(ratio > 1 for ratio in ratios)}",
+        *times("regression", 1, "CatBoost's", 1),
     ]
 
 
-def numbers() -> list[str]:
+def numbers() -> list[list[str]]:
     accuracy, loss = (table("tabular", number)["mean"] for number in (0, 1))
-    seconds = table("tabular", 3)["sum"]
-    ours, mlp = (result(*accuracy[m], *loss[m], *seconds[m]) for m in ("NeuralFDA", "MLP"))
-    compact = result(*table("compact")["mean; seconds in all"]["CompactFDA"])
-    svc = result(*accuracy["SVC grid"], None, *seconds["SVC grid"])
+    compact = table("compact")["mean; seconds in all"]
     return [
-        "Eight tables of numbers",
-        f"`NeuralFDA`: {ours}; `CompactFDA`: {compact}",
-        f"grid-searched SVC: {svc}; MLP: {mlp}",
+        [
+            task("Eight tables of numbers", "tables-of-numbers"),
+            f"`NeuralFDA`: {result(*accuracy['NeuralFDA'], *loss['NeuralFDA'])}",
+            f"an SVM with a grid search: {result(*accuracy['SVC grid'])}",
+            *times("tabular", 5, "the SVC grid's", 2),
+        ],
+        [
+            task("The same, with a small network", "small-networks"),
+            f"`CompactFDA`: {result(*compact['CompactFDA'][:2])}",
+            f"scikit-learn's MLP: {result(*compact['MLP'][:2])}",
+            *times("compact", 1, "the MLP's", 2),
+        ],
     ]
 
 
 def eeg(model: str) -> str:
     scores = table("eeg")
-    hands, p300 = (scores[task][model][0] for task in ("left or right hand, %", "P300, AUC in %"))
-    return f"{hands:g}%; {p300 / 100:.2f}"
+    hands, p300 = (scores[name][model][0] for name in ("left or right hand, %", "P300, AUC in %"))
+    return f"{hands:g}%; AUC {p300 / 100:.2f}"
 
 
 def signals() -> list[list[str]]:
-    ucr, spectra, images = (
-        table("archive")["29 UCR sets"],
-        table("spectra")["mean"],
-        table("images"),
-    )
-    series, rocket = (result(ucr[m][0], None, ucr[m][-1]) for m in ("SeriesFDA", "MiniRocket"))
-    ours, mlp, cnn = (
-        result(*images["accuracy, %"][m], None, *images["fit, s"][m])
-        for m in ("ImageFDA", "MLP", "small CNN")
-    )
+    ucr, spectra = table("archive")["29 UCR sets"], table("spectra")["mean"]
+    accuracy, seconds = (table("images")[row] for row in ("accuracy, %", "fit, s"))
     return [
         [
-            "29 UCR series",
-            f"`SeriesFDA`: {series}",
-            f"MiniRocket: {rocket}; HIVE-COTE 2, as published: {result(*ucr['HIVE-COTE 2'])}",
+            task("29 sets of time series", "further-archives"),
+            f"`SeriesFDA`: {result(ucr['SeriesFDA'][0])}",
+            f"MiniRocket: {result(ucr['MiniRocket'][0])}; "
+            f"HIVE-COTE 2, as published: {result(*ucr['HIVE-COTE 2'])}",
+            *times("archive", 1, "MiniRocket's, UCR", 1),
         ],
         [
-            "[EEG](docs/benchmarks.md#eeg): left or right hand; a P300's AUC",
+            task("EEG", "eeg") + ": left or right hand; the P300 response",
             f"`SeriesFDA`: {eeg('SeriesFDA')}",
-            f"pyRiemann, with a recipe for each: {eeg('pyRiemann')}",
+            f"pyRiemann, set up for each task: {eeg('pyRiemann')}",
+            "",
+            "",
         ],
         [
-            "Six sets of spectra",
-            "; ".join(f"`{m}`: {result(spectra[m][0])}" for m in ("SeriesFDA", "FisherLDA")),
+            task("Six sets of spectra", "spectra"),
+            f"`SeriesFDA`: {result(spectra['SeriesFDA'][0])}",
             f"PLS-DA: {result(*spectra['PLS-DA'])}",
+            "",
+            "",
         ],
-        ["MNIST", f"`ImageFDA`: {ours}", f"a small CNN: {cnn}; MLP: {mlp}"],
+        [
+            task("MNIST's handwritten digits", "images"),
+            f"`ImageFDA`: {result(*accuracy['ImageFDA'])}",
+            f"a small convolutional network: {result(*accuracy['small CNN'])}",
+            f"{seconds['ImageFDA'][0] / seconds['small CNN'][0]:.2f}",
+            "2",
+        ],
     ]
 
 
 def genes() -> list[str]:
     ours, peer = (
-        "{:.1f}% with {:.0f} genes".format(*table("genes")[method]["mean"])
+        "{:.1f}% wrong, with {:.0f} genes".format(*table("genes")[method]["mean"])
         for method in ("group (default)", "l1 logistic, CV")
     )
-    task = "Five gene sets: mean error"
-    return [task, f"`SparseLDA`: {ours}", f"cross-validated l1 logistic regression: {peer}"]
+    peer = f"cross-validated l1 logistic regression: {peer}"
+    return [task("Five sets of genes", "genes"), f"`SparseLDA`: {ours}", peer, "", ""]
 
 
 if __name__ == "__main__":
-    rows = [tabarena(), *tables(), regression(), numbers(), *signals(), genes()]
-    text = "\n".join(
-        f"| {' | '.join(row)} |" for row in [["Task", "nfda", "Peers"], ["---"] * 3, *rows]
-    )
+    header = ["Task", "nfda", "Peers", "Time over the peer's", "Threads"]
+    rows = [tabarena(), *tables(), regression(), *numbers(), *signals(), genes()]
+    text = "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
     notebook = nbformat.read("index.ipynb", 4)
     [cell] = [cell for cell in notebook.cells if MARK in cell.source]
     before, _, after = cell.source.split(MARK)

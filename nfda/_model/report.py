@@ -71,7 +71,7 @@ class Report:
     Attributes
     ----------
     scores : dict of columns, or None
-        Of the rows that the fit left out, beside the base rate's. They are a little optimistic,
+        Of the rows that the fit left out, beside the base rate's. They may be optimistic,
         since those rows also tuned the fit. There are none with ``beta=0``, ``n_neighbors`` or
         ``partial_fit``.
     important : dict of columns, or None
@@ -184,7 +184,7 @@ def score_table(scores: HeldOutScores | None, strangers: list[str]) -> Table | N
     table = Table(score=np.array(list(scores.values), object), model=model, base_rate=base)
     table.caption = (
         f"Of {scores.n_rows:,} training rows, each predicted as if it were new. They also tuned "
-        "the fit, so the scores are a little optimistic. The base rate is a model with no input."
+        "the fit, so the scores may be optimistic. The base rate is a model with no input."
     )
     if strangers:
         table.caption += f" The fit found that {' and '.join(strangers)} fare worse than this."
