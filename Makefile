@@ -4,7 +4,12 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Two processes with one thread each are faster than one with two.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo lab test test-full test-seeds test-mutations lint export docs benchmarks
+# Tests that repeat a check over many estimators, inputs or seeds. They take as long as all the rest.
+SWEEPS := $(patsubst %,tests/test_%.py,awkward_inputs contract dask devices invariance limits \
+  losses probabilities properties relevance)
+PYTEST := $(ONE_THREAD) $(VENV)/bin/pytest -q -n 2 --dist worksteal
+
+.PHONY: demo lab test test-sweeps test-full test-seeds test-mutations lint export docs benchmarks
 
 demo: $(VENV)/.base
 	$(VENV)/bin/python -m nfda
@@ -14,10 +19,13 @@ lab: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	$(ONE_THREAD) $(VENV)/bin/nbdev-test --n-workers 2 $(NOTEBOOK_FLAGS)
-	$(ONE_THREAD) $(VENV)/bin/pytest -q -n 2 --dist worksteal
+	$(PYTEST) $(SWEEPS:%=--ignore=%)
+
+test-sweeps: $(VENV)/.dev
+	$(PYTEST) $(SWEEPS)
 
 test-full:
-	$(MAKE) test NOTEBOOK_FLAGS="--flags slow"
+	$(MAKE) test test-sweeps NOTEBOOK_FLAGS="--flags slow"
 
 test-seeds: $(VENV)/.dev
 	for seed in 0 1 2 3 4; do \
