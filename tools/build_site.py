@@ -31,7 +31,7 @@ def staged(path: Path) -> nbformat.NotebookNode:
     cells = [nbformat.v4.new_raw_cell(with_title(first.source))]
     for cell in others:
         hidden = cell.metadata.pop("jupyter", None)
-        cell.source = re.sub(r"(?m)^#\| (export|slow|default_exp .*)$\n?", "", cell.source)
+        cell.source = re.sub(r"(?m)^#\| (export.*|slow|default_exp .*)$\n?", "", cell.source)
         drawn = any("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
         if cell.source.startswith("# Solution"):  # it goes inside the fold of its exercise
             cells[-1].source = cells[-1].source.removesuffix("</details>")
