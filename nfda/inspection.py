@@ -17,6 +17,7 @@ from ._model.drift import drift_table
 from ._model.rule import contest
 from ._model.table import Table
 from ._numerics.chunks import Array
+from ._numerics.thresholds import SLIVER
 from ._pipelines import Chain, fitted_chain
 
 # %% ../nbs/engine/inspection.ipynb #e5dc03c5
@@ -131,7 +132,8 @@ def explain(model: BaseEstimator, X: Any, target: Any = None, top: int = 5) -> T
     target, caption, by_row = _in_question(chain, X, target)
     effects = attributions(model, X, target=target)
     largest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :top]
-    rows, places = np.nonzero(np.take_along_axis(effects, largest, axis=1))
+    sizes = np.take_along_axis(np.abs(effects), largest, axis=1)
+    rows, places = np.nonzero(sizes > SLIVER * sizes[:, :1])  # less is rounding error
     columns = largest[rows, places]
     values = np.empty(len(rows), object)
     for j in np.unique(columns).tolist():

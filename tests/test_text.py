@@ -6,12 +6,14 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from test_columns import fitted
 
 from nfda import FisherLDA, TabularFDA, TabularFDARegressor
+from nfda.inspection import explain
 
 ENGLISH = "we will see the new plan today with all our people".split()
 # The two telling tokens, the others, and what joins them.
@@ -125,9 +127,29 @@ def test_what_one_group_has_is_never_saved(weight, rng, tmp_path):
     assert "fever" in text and "north" in text and "surname" not in text and "atlantis" not in text
 
 
-def test_a_new_level_does_not_inherit_one_groups_label(rng):
+@pytest.mark.parametrize("model", [TabularFDA(FisherLDA()), TabularFDARegressor(ensemble=False)])
+@pytest.mark.parametrize("n_strays", [1, 5, 20])
+def test_a_stray_entry_of_a_category_is_not_saved(model, n_strays, rng, tmp_path):
+    towns = [f"hamlet{i}" for i in range(n_strays)] + ["north", "south"] * 150
+    X = pd.DataFrame({"town": towns, "x": rng.normal(size=len(towns))})
+    y = 1 * (X.x + (X.town == "north") + rng.normal(size=len(X)) > 0)
+    text = saved_text(clone(model).fit(X, y), tmp_path)
+    assert "north" in text and "hamlet" not in text
+
+
+def test_a_level_that_has_no_effect_is_not_a_reason(rng):
+    X, y, _ = visits(rng)
+    X = X.drop(columns="note")
+    model = TabularFDA(random_state=0).fit(X, X.x + y > 0)
+    assert list(explain(model, X[:1].assign(town="new"))["column"]) == ["x"]
+
+
+@pytest.mark.parametrize("grouped", [True, False])
+def test_a_new_level_does_not_inherit_one_patients_label(grouped, rng):
     X, y, patient = visits(rng)
-    encoder = TabularFDA(FisherLDA()).fit(X, y, groups=patient).encoder_
+    step = 1 if grouped else 3
+    model = TabularFDA(FisherLDA()).fit(X[::step], y[::step], groups=patient if grouped else None)
+    encoder = model.encoder_
     own = [name.startswith("town") for name in encoder.get_feature_names_out()]
     assert any(own) and not encoder.transform(X[:1].assign(town="new"))[:, own].any()
 

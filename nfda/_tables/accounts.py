@@ -34,7 +34,8 @@ def _reading(part: Lookup | Words, encoding: Encoding) -> str:
         return "missing or not"
     if slots.categorical:
         is_category = encoding.declared[part.column] or slots.points.dtype == object
-        return f"{'category' if is_category else 'codes'} ({len(slots.points):,} levels)"
+        levels = "1 level" if len(slots.points) == 1 else f"{len(slots.points):,} levels"
+        return f"{'category' if is_category else 'codes'} ({levels})"
     if slots.kind == ZONED_DATES and not slots.cycle:
         return "local dates" if part.column in encoding.clocks else "dates in UTC"
     return slots.cycle or slots.kind

@@ -176,7 +176,7 @@ def _slot_shares(slots: Slots, smoother: Smoother, column: Column, seen: Observa
     """A few unnamed levels get no share, lest every new level inherit their labels."""
     shares = seen.weights @ smoother.hats / seen.weights.sum()
     other = len(slots.points)
-    if seen.private and slots.categorical and 0 < shares[other] < 0.5:
+    if slots.categorical and 0 < shares[other] < 0.5:
         if seen.support(slots.positions(column)[seen.rows].astype(int))[other] < FAIR_SAMPLE:
             shares[other] = 0
             shares /= shares.sum()
