@@ -208,6 +208,17 @@ def test_an_unseen_id_is_a_new_subject(name, title, rng, tmp_path):
     assert widths(model, nameless).mean() > 2.5 * widths(model, again[0]).mean()
 
 
+@pytest.mark.parametrize("n_seen_once", [20, 150])
+def test_a_subject_that_was_learned_from_one_row_is_not_a_stranger(n_seen_once, rng):
+    who = np.repeat(np.arange(400), np.where(np.arange(400) < n_seen_once, 1, 3))
+    arms = rng.integers(2, size=400)
+    X = pd.DataFrame({"id": [f"S{i}" for i in who], "x": rng.normal(size=len(who))})
+    model = TabularFDA(random_state=0).fit(X, arms[who])
+    again = X[:n_seen_once].assign(x=rng.normal(size=n_seen_once))
+    assert log_loss(arms[:n_seen_once], model.predict_proba(again)) < 0.4
+    assert np.abs(model.predict_proba(again.assign(id="new")) - 0.5).max() < 0.15
+
+
 def test_a_classifier_doubts_an_unseen_id(rng):
     def visits(who):
         X, odds = panel(rng, who)

@@ -27,7 +27,7 @@ def table(name: str, number: int = 0) -> dict[str, dict[str, list[float]]]:
 
 
 def result(accuracy: float, loss: float | None = None) -> str:
-    return f"{accuracy:g}%" + ("" if loss is None else f", loss {loss:.3f}")
+    return f"{accuracy}%" + ("" if loss is None else f", loss {loss:.3f}")
 
 
 def times(name: str, number: int, row: str, threads: int) -> list[str]:

@@ -19,7 +19,7 @@ from .._core.columns import NUMBERS, TEXT, Column
 from .._novelty.trials import GROWTHS, Trial, losses_of
 from .._numerics.chunks import Array
 from .._numerics.thresholds import FAIR_SAMPLE, SLIGHT_GAIN
-from .encoding import Lookup
+from .encoding import Encoding, Lookup
 from .observations import Observations
 from .slots import level_slots
 
@@ -108,8 +108,11 @@ def stranger_growth(trials: Sequence[Trial], others: Sequence[Array], n_units: i
     return float(GROWTHS[losses <= losses.min() + trials[0].slack(n_units)][-1])
 
 
-def stranger_lookup(index: int, column: Column, seen: Observations, growth: float) -> Lookup:
-    slots = level_slots(index, column, seen)
+def stranger_lookup(
+    index: int, column: Column, seen: Observations, encoding: Encoding, growth: float
+) -> Lookup:
+    lone_too = any(each.out_of_fold for each in encoding.lookups if each.column == index)
+    slots = level_slots(index, column, seen, lone_too)
     for_gaps = 0 if np.isnan(column.values).any() else growth
     table = np.r_[np.zeros(len(slots.points)), growth, for_gaps][:, None]
     return Lookup(slots, table, [" is new"], np.zeros(slots.count), np.zeros((0, 1)), False)

@@ -181,7 +181,8 @@ def measure_table(
         among = _pool(data, learner, subject) if is_named_id(labels, subject) else pool
         if growth := _for_strangers(data, among, far, data.values[:, subject]):
             column = data.columns[subject].take(data.seen.rows)
-            gauges = replace(gauges, subjects=stranger_lookup(subject, column, data.seen, growth))
+            known = stranger_lookup(subject, column, data.seen, data.encoding, growth)
+            gauges = replace(gauges, subjects=known)
     # A plain number, such as an age, may only stand in for subjects, and a stranger may share it.
     sure = subject is not None and (
         data.columns[subject].categorical or is_named_id(labels, subject)
